@@ -1,0 +1,67 @@
+# Language standards, warnings and output folders, and theo_library(), which applies them.
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+add_link_options(LINKER:--as-needed)
+
+find_program(THEO_CCACHE ccache)
+if(THEO_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${THEO_CCACHE}")
+  set(CMAKE_CUDA_COMPILER_LAUNCHER "${THEO_CCACHE}")
+endif()
+
+if(THEO_SANITIZE)
+  set(THEO_CUDA OFF)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG")
+  add_compile_options(-fsanitize=${THEO_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${THEO_SANITIZE})
+endif()
+
+if(THEO_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+      set(CMAKE_CUDA_ARCHITECTURES 80-real 89-real 90)
+    endif()
+    enable_language(CUDA)
+    find_package(CUDAToolkit REQUIRED)
+  else()
+    message(STATUS "No nvcc found: building the CPU backend only")
+    set(THEO_CUDA OFF)
+  endif()
+endif()
+
+add_library(theo_options INTERFACE)
+target_include_directories(theo_options INTERFACE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(theo_options INTERFACE THEO_VERSION="${PROJECT_VERSION}")
+target_compile_options(theo_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wnon-virtual-dtor;-Wno-missing-field-initializers>"
+  # GCC 12 reports overlapping copies in std::string's operator+ that cannot happen (bug 105329).
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
+  "$<$<AND:$<BOOL:${THEO_WERROR}>,$<COMPILE_LANGUAGE:CXX>>:-Werror>"
+  # CMake 3.25.1 knows no C++20 flag for nvcc.
+  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>"
+  "$<$<AND:$<BOOL:${THEO_WERROR}>,$<COMPILE_LANGUAGE:CUDA>>:--Werror=all-warnings>")
+
+# theo_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+function(theo_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC}
+                                PRIVATE "$<BUILD_INTERFACE:theo_options>" ${arg_PRIVATE})
+endfunction()
+
+# theo_program(NAME SOURCES file... [PRIVATE target...])
+function(theo_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PRIVATE")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE theo_options ${arg_PRIVATE})
+endfunction()

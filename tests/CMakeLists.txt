@@ -1,0 +1,16 @@
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# theo_test(NAME SOURCES file... [PRIVATE target...])
+function(theo_test name)
+  theo_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE theo_test_paths GTest::gmock_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_subdirectory(support)
+foreach(folder reference unit backends client cli end_to_end bench/transport bench)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
