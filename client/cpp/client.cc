@@ -1,0 +1,90 @@
+#include "theo/client.h"
+
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/channel.h"
+#include "grpc/health/v1/health.grpc.pb.h"
+#include "theo/v1/pricing.grpc.pb.h"
+
+namespace theo {
+namespace {
+
+template <class Stub, class Request, class Response>
+absl::StatusOr<Response> Call(const internal::Channel& channel,
+                              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                           Response*),
+                              const Request& request, std::string_view shard,
+                              Clock::time_point deadline) {
+  grpc::ClientContext context;
+  context.set_deadline(internal::ToTimespec(deadline));
+  internal::SetShard(context, shard);
+  Stub stub(channel.transport);
+  Response response;
+  const grpc::Status status = (stub.*method)(&context, request, &response);
+  if (!status.ok()) return internal::FromGrpc(status, channel);
+  return response;
+}
+
+using Pricing = v1::PricingService::Stub;
+
+}  // namespace
+
+Client::Client(std::shared_ptr<const internal::Channel> channel) : channel_(std::move(channel)) {}
+
+absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
+  auto channel = internal::MakeChannel(options);
+  if (!channel.ok()) return channel.status();
+  Client client(*std::move(channel));
+  // The channel's state tells only that connecting failed; a call tells why.
+  const absl::Status status = client.GetInfo(Clock::now() + options.connect_timeout).status();
+  if (absl::IsDeadlineExceeded(status)) {
+    return absl::UnavailableError(absl::StrCat(options.address, " did not answer within ",
+                                               options.connect_timeout.count(), " ms"));
+  }
+  if (absl::IsUnavailable(status)) return status;
+  if (!status.ok()) {
+    return absl::Status(
+        status.code(),
+        absl::StrCat(options.address, " did not answer as theod does: ", status.ToString()));
+  }
+  return client;
+}
+
+absl::StatusOr<v1::PriceResponse> Client::Price(const v1::PriceRequest& request,
+                                                Clock::time_point deadline) const {
+  return Call(*channel_, &Pricing::Price, request, request.market().underlying(), deadline);
+}
+
+absl::StatusOr<v1::ImpliedVolResponse> Client::ImpliedVol(const v1::ImpliedVolRequest& request,
+                                                          Clock::time_point deadline) const {
+  return Call(*channel_, &Pricing::ImpliedVol, request, request.market().underlying(), deadline);
+}
+
+absl::StatusOr<v1::ScenarioResponse> Client::Scenario(const v1::ScenarioRequest& request,
+                                                      Clock::time_point deadline) const {
+  return Call(*channel_, &Pricing::Scenario, request, request.market().underlying(), deadline);
+}
+
+absl::StatusOr<v1::GetInfoResponse> Client::GetInfo(Clock::time_point deadline) const {
+  return Call(*channel_, &Pricing::GetInfo, v1::GetInfoRequest(), "", deadline);
+}
+
+absl::Status Client::CheckHealth(Clock::time_point deadline) const {
+  namespace health = grpc::health::v1;
+  health::HealthCheckRequest request;
+  request.set_service(v1::PricingService::service_full_name());
+  const auto response = Call(*channel_, &health::Health::Stub::Check, request, "", deadline);
+  if (!response.ok()) return response.status();
+  if (response->status() == health::HealthCheckResponse::SERVING) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat(channel_->options.address, " is not serving"));
+}
+
+PriceStream Client::OpenPriceStream(const StreamOptions& options) const {
+  return {channel_, options};
+}
+
+Subscription Client::Subscribe(const StreamOptions& options) const { return {channel_, options}; }
+
+}  // namespace theo
