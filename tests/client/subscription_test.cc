@@ -1,0 +1,140 @@
+#include <atomic>
+#include <thread>
+
+#include "tests/client/fake_daemon.h"
+#include "tests/client/helpers.h"
+
+namespace theo::testing {
+namespace {
+
+using absl::StatusCode;
+using Kind = SubscriptionEvent::Kind;
+
+Subscription Subscribe(const FakeDaemon& daemon) {
+  return Value(Client::Connect(daemon.connect_options())).Subscribe();
+}
+
+TEST(SubscriptionTest, AnswersTheLastTickAndThenFinishes) {
+  const FakeDaemon daemon;
+  Subscription subscription = Subscribe(daemon);
+  Value(subscription.Register(7, PutChain(90)));
+  Value(subscription.Tick(7, 95));
+  const std::uint64_t last = Value(subscription.Tick(7, 100));
+  subscription.Close();
+  EXPECT_THAT(subscription.Tick(7, 1).status(), Fails(StatusCode::kFailedPrecondition, "closed"));
+  EXPECT_NEAR(AwaitResult(subscription, last).valuations().prices(0), kPutPrice, 1e-6);
+  EXPECT_EQ(Value(subscription.Next(Patiently())).kind, Kind::kFinished);
+  EXPECT_EQ(Value(subscription.Next()).kind, Kind::kFinished);
+}
+
+TEST(SubscriptionTest, HeldTicksShareAMessage) {
+  const FakeDaemon daemon;
+  Subscription subscription = Subscribe(daemon);
+  Value(subscription.Register(1, PutChain(90)));
+  AwaitResult(subscription, 0, Value(subscription.Register(2, PutChain(90))));
+  Value(subscription.Tick(1, 91, Flush::kLater));
+  Value(subscription.Tick(2, 92, Flush::kLater));
+  AwaitResult(subscription, 1);
+  EXPECT_EQ(daemon.calls().at(0).requests.back().ticks_size(), 2);
+}
+
+TEST(SubscriptionTest, RegistersAgainWithWhatChangedDuringAnOutage) {
+  FakeDaemon daemon;
+  Subscription subscription = Subscribe(daemon);
+  Value(subscription.Register(1, PutChain(90)));
+  AwaitResult(subscription, 0, Value(subscription.Amend(1, NewRate(0.01))));
+
+  daemon.Stop();
+  EXPECT_FALSE(Await(subscription, Kind::kDisconnected).cause.ok());
+  EXPECT_FALSE(subscription.connected());
+  const std::uint64_t version = Value(subscription.Amend(1, NewRate(0.05)));
+  Value(subscription.Tick(1, 95));
+  const std::uint64_t tick = Value(subscription.Tick(1, 100));
+  // The outage is told once, however many attempts fail.
+  EXPECT_EQ(Value(subscription.Next(Clock::now() + std::chrono::milliseconds(150))).kind,
+            Kind::kNone);
+
+  daemon.Start();
+  EXPECT_EQ(Value(subscription.Next(Patiently())).kind, Kind::kReconnected);
+  EXPECT_TRUE(subscription.connected());
+  const v1::ChainResult result = AwaitResult(subscription, 0);
+  EXPECT_EQ(result.tick_id(), tick);
+  EXPECT_EQ(result.version(), version);
+  EXPECT_NEAR(result.valuations().prices(0), kPutPrice, 1e-6);
+}
+
+class StreamEndTest : public ::testing::TestWithParam<StatusCode> {};
+
+TEST_P(StreamEndTest, UpdateWhoseRefusalWasLostIsRefusedAfterTheReconnect) {
+  std::atomic<bool> ended = false;
+  const FakeDaemon daemon({.subscribe = [&](v1::SubscribeResponse& response) {
+    if (response.errors().empty() || ended.exchange(true)) return absl::OkStatus();
+    return absl::Status(GetParam(), "going away");
+  }});
+  Subscription subscription = Subscribe(daemon);
+  const std::uint64_t accepted = Value(subscription.Register(1, PutChain(100)));
+  AwaitResult(subscription, 0);
+  const std::uint64_t refused = Value(subscription.Amend(1, NewRate(9)));
+  subscription.Close();
+
+  EXPECT_THAT(Await(subscription, Kind::kDisconnected).cause, Fails(GetParam(), "going away"));
+  const v1::SubscribeResponse response = *Await(subscription, Kind::kResponse).response;
+  ASSERT_EQ(response.errors_size(), 1);
+  EXPECT_EQ(response.errors(0).version(), refused);
+  ASSERT_EQ(response.results_size(), 1);
+  EXPECT_EQ(response.results(0).version(), accepted);
+  EXPECT_NEAR(response.results(0).valuations().prices(0), kPutPrice, 1e-6);
+  Await(subscription, Kind::kFinished);
+}
+
+INSTANTIATE_TEST_SUITE_P(Outages, StreamEndTest,
+                         ::testing::Values(StatusCode::kUnavailable, StatusCode::kInternal,
+                                           StatusCode::kCancelled, StatusCode::kUnknown));
+
+TEST(SubscriptionTest, GivesUpWhereReconnectingCannotHelp) {
+  const FakeDaemon daemon(
+      {.subscribe = [](auto&) { return absl::ResourceExhaustedError("too large"); }});
+  Subscription subscription = Subscribe(daemon);
+  Value(subscription.Register(1, PutChain(100)));
+  EXPECT_THAT(subscription.Next(Patiently()).status(),
+              Fails(StatusCode::kResourceExhausted, "too large"));
+  EXPECT_THAT(subscription.Tick(1, 99).status(),
+              Fails(StatusCode::kResourceExhausted, "too large"));
+  EXPECT_EQ(daemon.calls().size(), 1);
+}
+
+TEST(SubscriptionTest, CallerThatWasAwayGetsNoBacklog) {
+  std::atomic<int> responses = 0;
+  const FakeDaemon daemon({.subscribe = [&](auto&) {
+    ++responses;
+    responses.notify_one();
+    return absl::OkStatus();
+  }});
+  const Client client = Value(Client::Connect(daemon.connect_options()));
+  Subscription subscription = client.Subscribe();
+  Value(subscription.Register(1, PutChain(100)));
+  AwaitResult(subscription, 0);
+  constexpr int kTicks = 50;
+  for (int tick = 1; tick <= kTicks; ++tick) {
+    Value(subscription.Tick(1, 100 + tick));
+    responses.wait(tick);
+  }
+  // Its answer comes down the same connection, behind all but perhaps the last result.
+  Value(client.GetInfo());
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  EXPECT_GT(AwaitResult(subscription, 0).tick_id(), 1);
+}
+
+TEST(SubscriptionTest, WakeEndsAWaitEvenDuringAnOutage) {
+  FakeDaemon daemon;
+  Subscription subscription = Subscribe(daemon);
+  subscription.Wake();
+  EXPECT_EQ(Value(subscription.Next()).kind, Kind::kNone);
+  daemon.Stop();
+  Await(subscription, Kind::kDisconnected);
+  const std::jthread waker([&] { subscription.Wake(); });
+  EXPECT_EQ(Value(subscription.Next()).kind, Kind::kNone);
+}
+
+}  // namespace
+}  // namespace theo::testing
