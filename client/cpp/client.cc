@@ -38,7 +38,7 @@ absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
   if (!channel.ok()) return channel.status();
   Client client(*std::move(channel));
   // The channel's state tells only that connecting failed; a call tells why.
-  const absl::Status status = client.GetInfo(Clock::now() + options.connect_timeout).status();
+  absl::Status status = client.GetInfo(Clock::now() + options.connect_timeout).status();
   if (absl::IsDeadlineExceeded(status)) {
     return absl::UnavailableError(absl::StrCat(options.address, " did not answer within ",
                                                options.connect_timeout.count(), " ms"));

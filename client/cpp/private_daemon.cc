@@ -50,7 +50,7 @@ absl::StatusOr<fs::path> FindProgram() {
     return absl::NotFoundError(absl::StrCat("$THEOD is ", named, ", which is not a program"));
   }
   std::error_code error;
-  const fs::path beside = fs::read_symlink("/proc/self/exe", error).parent_path() / "theod";
+  fs::path beside = fs::read_symlink("/proc/self/exe", error).parent_path() / "theod";
   if (!error && IsProgram(beside)) return beside;
   const std::vector<std::string> folders =
       absl::StrSplit(Environment("PATH"), ':', absl::SkipEmpty());

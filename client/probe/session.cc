@@ -50,10 +50,11 @@ absl::Status Drive(const Options& options, Schedule schedule, Clock::time_point 
   prctl(PR_SET_TIMERSLACK, 1);
   const Clock::time_point end = origin + Seconds(options.seconds + options.timeout_seconds);
   Report& report = session.report();
+  const std::int64_t settled_before = session.settled();
   std::int64_t sent = 0;
   absl::Status status;
   for (Clock::time_point now = Clock::now(); status.ok() && now < end; now = Clock::now()) {
-    const bool awaiting = session.settled() < sent;
+    const bool awaiting = session.settled() - settled_before < sent;
     const Clock::time_point due = origin + schedule.due();
     if (schedule.done()) {
       if (!awaiting) break;

@@ -1,0 +1,8 @@
+theo_program(theo-echo SOURCES echo_server.cc PRIVATE gRPC::grpc++ absl::strings Threads::Threads)
+theo_program(theo-bulk-client SOURCES bulk_client.cc PRIVATE theo_client absl::strings)
+
+theo_library(theo_bench_transport
+  SOURCES echo_session.cc transport.cc
+  PUBLIC nlohmann_json::nlohmann_json
+  PRIVATE theo_probe theo_test_paths absl::strings)
+add_dependencies(theo_bench_transport theo-echo)

@@ -1,0 +1,155 @@
+#include "tests/bench/transport/transport.h"
+
+#include <fstream>
+#include <limits>
+#include <memory>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "client/probe/probe.h"
+#include "tests/bench/transport/echo_session.h"
+#include "tests/support/process.h"
+
+namespace theo::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Flags = std::vector<std::string>;
+
+constexpr double kRatePerSecond = 2000;
+constexpr double kWarmUpSeconds = 0.25;
+// Bounds a reply at about 4 MB where the echo has fallen behind.
+constexpr std::size_t kMaxEchoTicksPerMessage = 256;
+
+// From a server's line "... ready listen=ADDRESS ...".
+absl::StatusOr<std::string> AwaitAddress(testing::Process& server) {
+  constexpr std::string_view kMark = " ready listen=";
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(60);
+  while (Clock::now() < deadline && !server.Wait(std::chrono::milliseconds(5))) {
+    const std::string out = server.out();
+    const std::size_t mark = out.find(kMark);
+    if (mark == std::string::npos || !out.ends_with('\n')) continue;
+    const std::size_t start = mark + kMark.size();
+    return out.substr(start, out.find_first_of(" \n", start) - start);
+  }
+  return absl::UnavailableError("the server did not start: " + server.err());
+}
+
+// `field` is a line of /proc/PID/status, such as "VmRSS:". NaN once the process has gone.
+double MemoryMib(const testing::Process& process, std::string_view field) {
+  std::ifstream status(absl::StrCat("/proc/", process.pid(), "/status"));
+  double kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == field && status >> kib) return kib / 1024;
+  }
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+absl::StatusOr<probe::Report> RunDaemon(const probe::Options& options, const Flags& flags,
+                                        Json& row) {
+  Flags command = {testing::ProgramPath("theod"), "--listen", "127.0.0.1:0", "--http", "off"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  testing::Process daemon(command);
+  const auto address = AwaitAddress(daemon);
+  if (!address.ok()) return address.status();
+  const double idle_mib = MemoryMib(daemon, "VmRSS:");
+  auto report = probe::Measure(options, {.address = *address});
+  if (report.ok()) row["theo"] = probe::ToJson(options, *report);
+  row["daemon_flags"] = flags;
+  row["daemon_mib_above_idle"] = MemoryMib(daemon, "VmHWM:") - idle_mib;
+  return report;
+}
+
+absl::StatusOr<probe::Report> RunEcho(const probe::Options& options, const probe::Report& like) {
+  testing::Process echo({testing::ProgramPath("theo-echo"), absl::StrCat(options.connections),
+                         absl::StrCat(like.request_bytes), absl::StrCat(like.result_bytes)});
+  const auto address = AwaitAddress(echo);
+  if (!address.ok()) return address.status();
+  std::vector<std::unique_ptr<probe::Session>> sessions(options.connections);
+  for (auto& session : sessions) {
+    session = MakeEchoSession(*address, like.request_bytes, like.result_bytes,
+                              options.mode == probe::Mode::kTick ? kMaxEchoTicksPerMessage : 1);
+  }
+  return probe::RunSessions(options, sessions);
+}
+
+absl::Status FillRow(const probe::Options& options, const Flags& flags, Json& row) {
+  const auto theo = RunDaemon(options, flags, row);
+  if (!theo.ok()) return theo.status();
+  if (absl::Status verdict = probe::Verdict(*theo); !verdict.ok()) return verdict;
+  const auto echo = RunEcho(options, *theo);
+  if (!echo.ok()) return echo.status();
+  const Json report = probe::ToJson(options, *echo);
+  for (const char* key :
+       {"p50_us", "p99_us", "p999_us", "max_us", "first_us", "after_idle", "prices_per_second"}) {
+    if (report.contains(key)) row["echo"][key] = report[key];
+  }
+  row["p50_over_echo"] = theo->latency.PercentileUs(0.5) / echo->latency.PercentileUs(0.5);
+  row["p99_over_echo"] = theo->latency.PercentileUs(0.99) / echo->latency.PercentileUs(0.99);
+  return probe::Verdict(*echo);
+}
+
+Json Row(const probe::Options& options, const Flags& flags) {
+  Json row = Json::object();
+  const absl::Status status = FillRow(options, flags, row);
+  if (!status.ok()) row["error"] = status.ToString();
+  return row;
+}
+
+probe::Options Spinning(probe::Mode mode, double seconds) {
+  return {.mode = mode,
+          .rate_per_second = kRatePerSecond,
+          .seconds = seconds,
+          .warmup_seconds = kWarmUpSeconds,
+          .busy_poll = true,
+          .timeout_seconds = 10};
+}
+
+Flags SpinningDaemon(const std::string& backend, int pollers = 1) {
+  return {"--backend", backend, "--pollers", absl::StrCat(pollers), "--busy-poll-us", "1000000"};
+}
+
+}  // namespace
+
+Json PutsOnStream(const std::string& backend, double seconds) {
+  probe::Options paper = Spinning(probe::Mode::kBatch, seconds);
+  paper.accuracy = probe::Accuracy::kPaper;
+  return {{"paper", Row(paper, SpinningDaemon(backend))},
+          {"standard", Row(Spinning(probe::Mode::kBatch, seconds), SpinningDaemon(backend))}};
+}
+
+Json TickReadOff(const std::string& backend, double seconds) {
+  return Row(Spinning(probe::Mode::kTick, seconds), SpinningDaemon(backend));
+}
+
+Json TickSolved(const std::string& backend, double seconds) {
+  probe::Options options = Spinning(probe::Mode::kTick, seconds);
+  options.solve_every_tick = true;
+  return Row(options, SpinningDaemon(backend));
+}
+
+Json ManyUnderlyings(const std::string& backend, double seconds, const ManyUnderlyingsLoad& load) {
+  probe::Options options = Spinning(probe::Mode::kTick, seconds);
+  options.underlyings = load.underlyings;
+  options.connections = load.connections;
+  options.rate_per_second = load.ticks_per_second;
+  options.group = load.ticks_per_message;
+  Flags flags = SpinningDaemon(backend, load.pollers);
+  flags.insert(flags.end(), load.daemon_flags.begin(), load.daemon_flags.end());
+  return Row(options, flags);
+}
+
+Json IdleGaps(const std::string& backend, double seconds) {
+  probe::Options options = Spinning(probe::Mode::kTick, 0);
+  options.warmup_seconds = 0;
+  options.burst = 20;
+  for (const double gap : {1, 5, 2, 3, 4}) {
+    if (options.seconds > 0 && options.seconds + gap > seconds) break;
+    options.idle_gaps_seconds.push_back(gap);
+    options.seconds += gap;
+  }
+  options.seconds += (options.idle_gaps_seconds.size() + 1) * options.burst / kRatePerSecond;
+  return Row(options, {"--backend", backend});
+}
+
+}  // namespace theo::bench

@@ -1,0 +1,43 @@
+// Benchmarks of the path from a client, over loopback TCP, to a real daemon and back.
+//
+// Each starts the theod beside the running program with `--backend backend`, probes it for
+// `seconds`, stops it, and then runs theo-echo on the same schedule with the same message sizes.
+// It returns
+//   {"theo": the report of `theo probe --json`, "daemon_flags": [...], "daemon_mib_above_idle":
+//   peak,
+//    "echo": {"p50_us": ...}, "p50_over_echo": ..., "p99_over_echo": ...}
+// with a key "error" where a run failed, a price was wrong or an answer never came.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+namespace theo::bench {
+
+// 1,000 European puts a request, 2,000 requests a second: {"paper": ..., "standard": ...}.
+nlohmann::ordered_json PutsOnStream(const std::string& backend, double seconds = 1);
+
+// 1,000 American options with cash dividends, price and delta, at 2,000 ticks a second.
+nlohmann::ordered_json TickReadOff(const std::string& backend, double seconds = 2);
+nlohmann::ordered_json TickSolved(const std::string& backend, double seconds = 2);
+
+// The defaults suit 16 cores: each poller and each connection spins on one.
+struct ManyUnderlyingsLoad {
+  int underlyings = 500;
+  int pollers = 6;
+  int connections = 6;
+  double ticks_per_second = 110'000;
+  int ticks_per_message = 4;
+  std::vector<std::string> daemon_flags;
+};
+
+// Such a chain for each underlying, all ticking.
+nlohmann::ordered_json ManyUnderlyings(const std::string& backend, double seconds = 2,
+                                       const ManyUnderlyingsLoad& load = {});
+
+// A daemon on default settings: see "first_us" and "after_idle". The gaps are 1, 5, 2, 3 and 4 s,
+// as many as fit into `seconds` and at least the first.
+nlohmann::ordered_json IdleGaps(const std::string& backend, double seconds = 6);
+
+}  // namespace theo::bench
