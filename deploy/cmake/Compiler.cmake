@@ -31,7 +31,12 @@ if(THEO_CUDA)
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
       set(CMAKE_CUDA_ARCHITECTURES 80-real 89-real 90)
     endif()
+    set(CMAKE_CUDA_RUNTIME_LIBRARY None)
     enable_language(CUDA)
+    # CMake 3.25.1 knows no C++20 flag for nvcc.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA_STANDARD 20)
     find_package(CUDAToolkit REQUIRED)
   else()
     message(STATUS "No nvcc found: building the CPU backend only")
@@ -47,8 +52,7 @@ target_compile_options(theo_options INTERFACE
   # GCC 12 reports overlapping copies in std::string's operator+ that cannot happen (bug 105329).
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>"
   "$<$<AND:$<BOOL:${THEO_WERROR}>,$<COMPILE_LANGUAGE:CXX>>:-Werror>"
-  # CMake 3.25.1 knows no C++20 flag for nvcc.
-  "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--expt-relaxed-constexpr>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>"
   "$<$<AND:$<BOOL:${THEO_WERROR}>,$<COMPILE_LANGUAGE:CUDA>>:--Werror=all-warnings>")
 
 # theo_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])

@@ -1,0 +1,192 @@
+#include "cuda_kernels/pricing/cuda_device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <chrono>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cuda_kernels/pricing/kernels.h"
+#include "cuda_kernels/runtime/handles.h"
+
+namespace theo::cuda {
+namespace {
+
+using numerics::BatchView;
+using numerics::Problem;
+using Clock = std::chrono::steady_clock;
+
+// A NaN that no kernel writes. Results are polled where they land, which is some microseconds
+// sooner than the stream can say so, and proves that each one was written.
+constexpr uint64_t kUnwritten = 0x7ff8'dead'0000'0000;
+
+// Asking the stream costs microseconds, so only a batch that is slow is asked about faults.
+constexpr auto kQueryPeriod = std::chrono::microseconds(500);
+
+bool IsWritten(double& result) {
+  return std::bit_cast<uint64_t>(std::atomic_ref(result).load(std::memory_order_acquire)) !=
+         kUnwritten;
+}
+
+class CudaBackend final : public pricing::PricingBackend {
+ public:
+  // With `multiprocessors` above 0, a launch fills at most half of each of that many. A running
+  // block is never pre-empted, so that is what leaves room for other streams.
+  CudaBackend(int ordinal, Stream stream, int multiprocessors)
+      : ordinal_(ordinal),
+        stream_(std::move(stream)),
+        multiprocessors_(multiprocessors),
+        kernels_(PricingKernels()),
+        ranges_(kernels_.size()) {}
+
+  // A kernel's first launch on a stream is slow.
+  absl::Status Warm() {
+    for (const KernelInfo& kernel : kernels_) {
+      if (absl::Status status = Launch(kernel, {.first = 0, .end = 0}); !status.ok()) return status;
+    }
+    return ToStatus(cudaStreamSynchronize(stream_.get()), "warming the kernels");
+  }
+
+  absl::Status Start(const pricing::Batch& batch) override {
+    batch_ = batch.view();
+    size_ = batch.size();
+    written_ = 0;
+    Prepare();
+    for (size_t k = 0; k < kernels_.size(); ++k) {
+      if (ranges_[k].end == 0) continue;
+      if (absl::Status status = Launch(kernels_[k], ranges_[k]); !status.ok()) return status;
+    }
+    next_query_ = Clock::now() + kQueryPeriod;
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Poll() override {
+    if (AllWritten()) return true;
+    const Clock::time_point now = Clock::now();
+    if (now < next_query_) return false;
+    next_query_ = now + kQueryPeriod;
+    const cudaError_t state = cudaStreamQuery(stream_.get());
+    if (state == cudaErrorNotReady) return false;
+    if (state != cudaSuccess) return ToStatus(state, "solving a batch");
+    if (!AllWritten()) return absl::InternalError("a kernel ended with results unwritten");
+    return true;
+  }
+
+ private:
+  struct Range {
+    int first = 0;
+    int end = 0;
+  };
+
+  // Marks each result unwritten, and finds the span of problems that each kernel takes.
+  void Prepare() {
+    const auto unwritten = std::bit_cast<double>(kUnwritten);
+    std::fill(ranges_.begin(), ranges_.end(), Range{});
+    greeks_ = false;
+    for (int first = 0, end = 0; first < size_; first = end) {
+      const Problem& problem = batch_.problems[first];
+      while (end < size_ && ShareKernel(problem, batch_.problems[end])) ++end;
+      const bool solved = problem.scheme != numerics::Scheme::kSkip;
+      std::fill(batch_.values + first, batch_.values + end, solved ? unwritten : 0);
+      if (!solved) continue;
+      if (BatchView::HasGreeks(problem.output)) {
+        greeks_ = true;
+        for (double* column : {batch_.deltas, batch_.gammas, batch_.thetas_per_year}) {
+          std::fill(column + first, column + end, unwritten);
+        }
+      }
+      if (!kernels_[last_kernel_].takes(problem)) {
+        last_kernel_ =
+            std::find_if(kernels_.begin(), kernels_.end(),
+                         [&](const KernelInfo& kernel) { return kernel.takes(problem); }) -
+            kernels_.begin();
+      }
+      Range& range = ranges_[last_kernel_];
+      range = {.first = range.end == 0 ? first : range.first, .end = end};
+    }
+  }
+
+  static bool ShareKernel(const Problem& a, const Problem& b) {
+    return a.scheme == b.scheme && a.exercise == b.exercise && a.output == b.output &&
+           a.price_steps == b.price_steps;
+  }
+
+  absl::Status Launch(const KernelInfo& kernel, Range range) {
+    thread_local int current = -1;
+    if (std::exchange(current, ordinal_) != ordinal_) cudaSetDevice(ordinal_);
+    int blocks =
+        std::max(1, (range.end - range.first + kernel.block_problems - 1) / kernel.block_problems);
+    if (multiprocessors_ > 0)
+      blocks = std::min(blocks, multiprocessors_ * (kernel.resident_blocks / 2));
+    void* arguments[] = {&batch_, &range.first, &range.end};
+    return ToStatus(cudaLaunchKernel(kernel.function, blocks, kernel.block_threads, arguments, 0,
+                                     stream_.get()),
+                    "launching a kernel");
+  }
+
+  // The Greeks of a problem that has none hold whatever an earlier, finished batch left there.
+  bool AllWritten() {
+    int next = written_;
+    while (next < size_ && IsWritten(batch_.values[next]) &&
+           (!greeks_ || (IsWritten(batch_.deltas[next]) && IsWritten(batch_.gammas[next]) &&
+                         IsWritten(batch_.thetas_per_year[next])))) {
+      ++next;
+    }
+    written_ = next;
+    return next == size_;
+  }
+
+  int ordinal_;
+  Stream stream_;
+  int multiprocessors_;
+  std::span<const KernelInfo> kernels_;
+  std::vector<Range> ranges_;
+  size_t last_kernel_ = 0;
+
+  BatchView batch_{};
+  int size_ = 0;
+  int written_ = 0;
+  bool greeks_ = false;
+  Clock::time_point next_query_;
+};
+
+class CudaDevice final : public pricing::Device {
+ public:
+  CudaDevice(int ordinal, const cudaDeviceProp& card) : ordinal_(ordinal), card_(card) {}
+
+  std::string name() const override { return card_.name; }
+
+  absl::StatusOr<std::unique_ptr<pricing::Batch>> NewBatch() override {
+    auto memory = NewMappedMemory(pricing::Batch::Bytes());
+    if (!memory.ok()) return memory.status();
+    return std::make_unique<pricing::Batch>(*std::move(memory));
+  }
+
+  absl::StatusOr<std::unique_ptr<pricing::PricingBackend>> NewBackend(
+      pricing::Priority priority) override {
+    const bool urgent = priority == pricing::Priority::kInteractive;
+    auto stream = NewStream(urgent);
+    if (!stream.ok()) return stream.status();
+    auto backend = std::make_unique<CudaBackend>(ordinal_, *std::move(stream),
+                                                 urgent ? 0 : card_.multiProcessorCount);
+    if (absl::Status warmed = backend->Warm(); !warmed.ok()) return warmed;
+    return backend;
+  }
+
+ private:
+  int ordinal_;
+  cudaDeviceProp card_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<pricing::Device>> OpenDevice(int ordinal) {
+  const absl::StatusOr<cudaDeviceProp> card = SelectCard(ordinal);
+  if (!card.ok()) return card.status();
+  return std::make_unique<CudaDevice>(ordinal, *card);
+}
+
+}  // namespace theo::cuda

@@ -1,0 +1,84 @@
+// Wraps each entry of the kernel table in a __global__ function that moves its data.
+//
+// A batch lies in the host's memory, where each access is a bus transaction. So a block reads its
+// problems in one sweep, and writes each column of its results in one.
+#include "cuda_kernels/pricing/kernels.h"
+
+#include <array>
+#include <tuple>
+
+#include "cuda_kernels/pricing/device_team.cuh"
+#include "cuda_kernels/pricing/kernel_table.h"
+
+namespace theo::cuda {
+namespace {
+
+using numerics::BatchView;
+using numerics::Problem;
+using numerics::Slice;
+using numerics::Solution;
+
+template <int kThreads, class T>
+__device__ void CopyByBlock(const T* from, int count, T* to) {
+  static_assert(sizeof(T) % sizeof(uint4) == 0 && alignof(T) >= alignof(uint4));
+  const int words = count * static_cast<int>(sizeof(T) / sizeof(uint4));
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x); i < words; i += kThreads) {
+    reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
+  }
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlocks)
+    SolveBatch(const BatchView batch, int first, int end) {
+  static_assert(!Kernel::kSlices || Kernel::kTeams == 1, "a block has one slice");
+  constexpr int kThreads = Kernel::kLanes * Kernel::kTeams;
+  __shared__ Problem problems[Kernel::kTeams];
+  __shared__ Solution solutions[Kernel::kTeams];
+  __shared__ Slice slice;
+  const int thread = static_cast<int>(threadIdx.x);
+  const int own = thread / Kernel::kLanes;
+  DeviceTeam<Kernel::kLanes> team;
+
+  for (int start = first + static_cast<int>(blockIdx.x) * Kernel::kTeams; start < end;
+       start += static_cast<int>(gridDim.x) * Kernel::kTeams) {
+    const int count = min(Kernel::kTeams, end - start);
+    CopyByBlock<kThreads>(batch.problems + start, count, problems);
+    __syncthreads();
+    const Problem& problem = problems[own];
+    if (own < count && Kernel::Takes(problem)) {
+      const Solution solution = Kernel::Solve(team, problem, batch.TimelineOf(problem), slice);
+      if (team.lane() == 0) solutions[own] = solution;
+    }
+    __syncthreads();
+    if (Kernel::kSlices && Kernel::Takes(problem) && problem.output == numerics::Output::kSlice) {
+      // The host takes a value's arrival to mean that the slice is there too.
+      CopyByBlock<kThreads>(&slice, 1, batch.slices + start);
+      __threadfence_system();
+      __syncthreads();
+    }
+    if (thread < count && Kernel::Takes(problems[thread])) {
+      batch.Store(start + thread, problems[thread].output, solutions[thread]);
+    }
+    __syncthreads();
+  }
+}
+
+template <class Kernel>
+KernelInfo InfoOf(Kernel /*kernel*/) {
+  return {.function = reinterpret_cast<const void*>(&SolveBatch<Kernel>),
+          .takes = [](const Problem& problem) { return Kernel::Takes(problem); },
+          .block_threads = Kernel::kLanes * Kernel::kTeams,
+          .block_problems = Kernel::kTeams,
+          .resident_blocks = Kernel::kBlocks};
+}
+
+}  // namespace
+
+std::span<const KernelInfo> PricingKernels() {
+  static const auto kernels =
+      std::apply([](auto... kernel) { return std::array{InfoOf(kernel)...}; }, Kernels{});
+  return kernels;
+}
+
+}  // namespace theo::cuda

@@ -1,0 +1,22 @@
+// The compiled kernels, as host code sees them.
+#pragma once
+
+#include <span>
+
+#include "engine/numerics/problem.h"
+
+namespace theo::cuda {
+
+// A __global__ function of (BatchView batch, int first, int end). It solves those problems of
+// [first, end) that it takes, with any number of blocks.
+struct KernelInfo {
+  const void* function;
+  bool (*takes)(const numerics::Problem&);
+  int block_threads;
+  int block_problems;
+  int resident_blocks;  // How many fit on one multiprocessor, at least.
+};
+
+std::span<const KernelInfo> PricingKernels();
+
+}  // namespace theo::cuda

@@ -1,0 +1,71 @@
+// Scheme::kPaper on a team. Every lane returns the same solution.
+#pragma once
+
+#include "cuda_kernels/pricing/pcr_solver.h"
+#include "cuda_kernels/pricing/team.h"
+#include "engine/numerics/paper_scheme.h"
+#include "engine/numerics/problem.h"
+
+namespace theo::cuda {
+
+// The value at a place between nodes. Only two neighbouring lanes can hold a share of it.
+template <int kCount, class Team, class Real>
+THEO_TEAM Real Interpolate(Team& team, const Lanes<Team, Nodes<Real, kCount>>& values, Real place) {
+  const auto share = team.Each(
+      [place](const Nodes<Real, kCount>& own, int lane) {
+        const Real local = place - static_cast<Real>(lane * kCount);
+        Real sum = 0;
+        THEO_UNROLL for (int j = 0; j < kCount; ++j) {
+          sum += own[j] * numerics::PaperScheme<Real>::Weight(static_cast<Real>(j), local);
+        }
+        return sum;
+      },
+      values, team.lane());
+  const int lane = numerics::Min(static_cast<int>(place) / kCount, Team::kLanes - 2);
+  return team.Broadcast(share, lane) + team.Broadcast(share, lane + 1);
+}
+
+// The problem has at most Team::kLanes * kCount price steps.
+template <int kCount, class Real = float, class Team>
+THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& problem) {
+  using Solver = PcrSolver<Team, Real, kCount>;
+  using Column = typename Solver::Column;
+  using Factors = typename Solver::Factors;
+  const auto scheme = numerics::PaperScheme<Real>::Of(problem);
+  const auto first =
+      team.Each([](int lane) { return static_cast<Real>(lane * kCount); }, team.lane());
+  const auto rows_from = [scheme](Real node) {
+    typename Solver::Rows rows;
+    THEO_UNROLL for (int j = 0; j < kCount; ++j) rows[j] = scheme.Row(node + static_cast<Real>(j));
+    return rows;
+  };
+  const Solver solver(team, team.Each(rows_from, first));
+
+  // The values are kept scaled as the solver wants them, which saves a product per node and step.
+  auto values = team.Each(
+      [scheme](const Factors& f, Real node) {
+        Column own;
+        THEO_UNROLL for (int j = 0; j < kCount; ++j) {
+          own[j] = f.scale[j] * scheme.Payoff(node + static_cast<Real>(j));
+        }
+        return own;
+      },
+      solver.factors(), first);
+  for (int step = problem.time_steps; step > 0; --step) {
+    team.Each(
+        [](Column& own, const Factors& f, const Column& x) {
+          THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = 2 * f.scale[j] * x[j] - own[j];
+        },
+        values, solver.factors(), solver.Solve(team, values));
+  }
+  team.Each(
+      [](Column& own, const Factors& f) {
+        THEO_UNROLL for (int j = 0; j + 1 < kCount; ++j) own[j] *= numerics::Reciprocal(f.scale[j]);
+      },
+      values, solver.factors());
+
+  return scheme.ReadOut(problem,
+                        [&](Real place) { return Interpolate<kCount>(team, values, place); });
+}
+
+}  // namespace theo::cuda

@@ -1,0 +1,45 @@
+// A team is the threads that solve one option together: a warp, or a block for the finest grid.
+// Solvers are written against this interface, so that the same source runs on the device
+// (device_team.cuh) and under the host's compiler and sanitizers (tests/support/emulated_team.h).
+//
+//   Team::kLanes            a power of two
+//   Team::Lanes<T>          a T in each lane; on the device just T
+//   team.Each(f, xs...)     calls f in each lane with that lane's xs, and gathers what it returns
+//   team.lane()             each lane's number
+//   team.FromBelow(x, d)    x of the lane d below, or a lane's own where there is none
+//   team.FromAbove(x, d)    x of the lane d above, likewise
+//   team.Broadcast(x, i)    x of lane i, as a plain value in every lane
+//   team.Any(x)             whether x holds in some lane
+//
+// Code outside Each must take the same path in every lane.
+#pragma once
+
+#include <array>
+#include <bit>
+
+#ifdef __CUDACC__
+#define THEO_TEAM __device__ __forceinline__
+#else
+#define THEO_TEAM inline
+#endif
+
+namespace theo::cuda {
+
+template <class Team, class T>
+using Lanes = typename Team::template Lanes<T>;
+
+// How many doublings of distance span the team.
+template <class Team>
+inline constexpr int kLevels = std::countr_zero(unsigned{Team::kLanes});
+
+// Lane i holds nodes i * kCount to (i + 1) * kCount - 1, in registers.
+template <class Real, int kCount>
+using Nodes = std::array<Real, kCount>;
+
+// One of each lane's nodes.
+template <class Team, class PerLane>
+THEO_TEAM auto NodeAt(Team& team, const PerLane& nodes, int index) {
+  return team.Each([index](const auto& own) { return own[index]; }, nodes);
+}
+
+}  // namespace theo::cuda

@@ -1,0 +1,149 @@
+#include "engine/cpu/cpu_backend.h"
+
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_scheduler_observer.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "engine/cpu/affinity.h"
+#include "engine/cpu/tiled_batch.h"
+
+namespace theo::cpu {
+namespace {
+
+// About 60 microseconds of work: one tile of standard American options.
+constexpr double kInlineCost = 16 * pricing::kStandardCost;
+
+class CpuBackend final : public pricing::PricingBackend {
+ public:
+  CpuBackend(tbb::task_arena& arena, std::function<void()> on_done)
+      : arena_(arena), on_done_(std::move(on_done)) {}
+
+  ~CpuBackend() override {
+    abandoned_ = true;
+    while (tasks_.load(std::memory_order_acquire) > 0) std::this_thread::yield();
+  }
+
+  absl::Status Start(const pricing::Batch& batch) override {
+    tiles_.Reset(batch);
+    if (batch.cost() <= kInlineCost) {
+      for (size_t group = 0; group < tiles_.group_count(); ++group) tiles_.SolveGroup(group);
+      return absl::OkStatus();
+    }
+    group_count_.store(tiles_.group_count(), std::memory_order_release);
+    solving_ = true;
+    ++tasks_;
+    arena_.enqueue([this] { Run(); });
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<bool> Poll() override { return !solving_.load(std::memory_order_acquire); }
+
+ private:
+  // Groups are sorted cheapest first and taken from the end, so that the last to finish are short.
+  void Run() {
+    const size_t count = group_count_.load(std::memory_order_acquire);
+    const size_t workers = std::min<size_t>(count, arena_.max_concurrency());
+    left_.store(static_cast<int>(count), std::memory_order_release);
+    tbb::parallel_for(
+        size_t{0}, workers,
+        [this](size_t) {
+          for (int group = --left_; group >= 0 && !abandoned_; group = --left_)
+            tiles_.SolveGroup(group);
+        },
+        tbb::simple_partitioner());
+    --left_;  // Orders every worker's writes before the release below.
+    solving_.store(false, std::memory_order_release);
+    if (on_done_) on_done_();
+    tasks_.fetch_sub(1, std::memory_order_release);
+  }
+
+  tbb::task_arena& arena_;
+  std::function<void()> on_done_;
+  TiledBatch tiles_;
+  std::atomic<size_t> group_count_ = 0;
+  std::atomic<int> left_ = 0;
+  std::atomic<bool> solving_ = false;
+  std::atomic<bool> abandoned_ = false;
+  std::atomic<int> tasks_ = 0;
+};
+
+// Names and pins each worker as it first enters an arena.
+class WorkerSettler final : public tbb::task_scheduler_observer {
+ public:
+  WorkerSettler(tbb::task_arena& arena, std::vector<int> cores)
+      : task_scheduler_observer(arena), cores_(std::move(cores)) {
+    observe(true);
+  }
+
+  ~WorkerSettler() override { observe(false); }
+
+  void on_scheduler_entry(bool is_worker) override {
+    thread_local bool settled = false;
+    if (is_worker && !std::exchange(settled, true)) SettleThread("worker", cores_);
+  }
+
+ private:
+  std::vector<int> cores_;
+};
+
+// oneTBB starts a worker when it first has work for it, which would stall a first request.
+void StartWorkers(tbb::task_arena& arena) {
+  const int count = arena.max_concurrency();
+  const auto arrived = std::make_shared<std::atomic<int>>(0);
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+  const auto meet = [arrived, count, give_up] {
+    while (*arrived < count && std::chrono::steady_clock::now() < give_up)
+      std::this_thread::yield();
+  };
+  for (int i = 0; i < count; ++i) {
+    arena.enqueue([arrived, meet] {
+      ++*arrived;
+      meet();
+    });
+  }
+  meet();
+}
+
+}  // namespace
+
+// No slot is reserved for a caller, as none joins the work: it must stay free to serve requests.
+struct CpuPool::Arenas {
+  Arenas(int threads, int bulk_threads, const std::vector<int>& cores)
+      : limit(tbb::global_control::max_allowed_parallelism, threads + 1),
+        interactive(threads, 0, tbb::task_arena::priority::high),
+        bulk(bulk_threads, 0, tbb::task_arena::priority::low),
+        interactive_settler(interactive, cores),
+        bulk_settler(bulk, cores) {}
+
+  tbb::global_control limit;
+  tbb::task_arena interactive;
+  tbb::task_arena bulk;
+  WorkerSettler interactive_settler;
+  WorkerSettler bulk_settler;
+};
+
+CpuPool::CpuPool(int threads, int bulk_threads, const std::vector<int>& cores)
+    : arenas_(std::make_unique<Arenas>(threads, bulk_threads, cores)) {
+  arenas_->bulk.initialize();
+  StartWorkers(arenas_->interactive);
+}
+
+CpuPool::~CpuPool() = default;
+
+int CpuPool::threads() const { return arenas_->interactive.max_concurrency(); }
+
+std::unique_ptr<pricing::PricingBackend> CpuPool::NewBackend(pricing::Priority priority,
+                                                             std::function<void()> on_done) {
+  return std::make_unique<CpuBackend>(
+      priority == pricing::Priority::kBulk ? arenas_->bulk : arenas_->interactive,
+      std::move(on_done));
+}
+
+}  // namespace theo::cpu

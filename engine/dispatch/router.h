@@ -1,0 +1,43 @@
+// Chooses between the CPU and the device for each batch.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "engine/pricing/backend.h"
+
+namespace theo::dispatch {
+
+// The least batch of one scheme that the device solves faster than the CPU.
+struct Crossover {
+  int options = 0;  // 0: any batch.
+  double cost = 0;
+};
+using Crossovers = std::array<Crossover, pricing::kSchemeCount>;
+
+// Times both backends on batches of doubling size. `batch` is one of the device's.
+absl::StatusOr<Crossovers> Calibrate(pricing::PricingBackend& cpu, pricing::PricingBackend& device,
+                                     pricing::Batch& batch);
+
+std::string Describe(const Crossovers& crossovers);
+
+// Shared by every lane, on any thread.
+class Router {
+ public:
+  // By default everything goes to the device, where a lane has one.
+  explicit Router(const Crossovers& crossovers = {}) : crossovers_(crossovers) {}
+
+  bool PrefersDevice(const pricing::Batch& batch) const;
+
+  // A fault lasts as long as the process. Returns whether this is the first.
+  bool MarkDegraded() { return !degraded_.exchange(true); }
+  bool degraded() const { return degraded_.load(std::memory_order_relaxed); }
+
+ private:
+  Crossovers crossovers_;
+  std::atomic<bool> degraded_ = false;
+};
+
+}  // namespace theo::dispatch

@@ -1,0 +1,71 @@
+#include "engine/pricing/batch.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace theo::pricing {
+namespace {
+
+struct Storage {
+  Problem problems[Batch::kMaxProblems];
+  double values[Batch::kMaxProblems];
+  double deltas[Batch::kMaxProblems];
+  double gammas[Batch::kMaxProblems];
+  double thetas_per_year[Batch::kMaxProblems];
+  numerics::Slice slices[Batch::kMaxProblems];
+  Event events[Batch::kMaxEvents];
+};
+
+std::shared_ptr<std::byte> HeapStorage() {
+  const auto storage = std::make_shared<Storage>();
+  return {storage, reinterpret_cast<std::byte*>(storage.get())};
+}
+
+}  // namespace
+
+size_t Batch::Bytes() { return sizeof(Storage); }
+
+Batch::Batch() : Batch(HeapStorage()) {}
+
+Batch::Batch(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {
+  auto* storage = reinterpret_cast<Storage*>(memory_.get());
+  problems_ = storage->problems;
+  events_ = storage->events;
+  view_ = {.problems = problems_,
+           .events = events_,
+           .values = storage->values,
+           .deltas = storage->deltas,
+           .gammas = storage->gammas,
+           .thetas_per_year = storage->thetas_per_year,
+           .slices = storage->slices};
+}
+
+double Batch::cost() const {
+  return std::accumulate(cost_by_scheme_.begin(), cost_by_scheme_.end(), 0.0);
+}
+
+void Batch::Clear() {
+  size_ = 0;
+  event_count_ = 0;
+  cost_by_scheme_ = {};
+}
+
+void Batch::Commit(int count, const std::array<double, kSchemeCount>& cost_by_scheme) {
+  size_ += count;
+  for (int i = 0; i < kSchemeCount; ++i) cost_by_scheme_[i] += cost_by_scheme[i];
+}
+
+uint32_t Batch::AppendEvents(std::span<const Event> events) {
+  std::copy(events.begin(), events.end(), events_ + event_count_);
+  return std::exchange(event_count_, event_count_ + static_cast<int>(events.size()));
+}
+
+void Batch::CopyInputs(const Batch& other) {
+  Clear();
+  std::copy_n(other.problems_, other.size_, problems_);
+  Commit(other.size_, other.cost_by_scheme_);
+  AppendEvents({other.events_, static_cast<size_t>(other.event_count_)});
+}
+
+}  // namespace theo::pricing

@@ -1,0 +1,79 @@
+// The problems that one launch solves, and room for their results.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/numerics/problem.h"
+
+namespace theo::pricing {
+
+using numerics::Event;
+using numerics::OptionStatus;
+using numerics::Output;
+using numerics::Problem;
+using numerics::Scheme;
+
+inline constexpr int kSchemeCount = static_cast<int>(Scheme::kFine) + 1;
+
+// Work is estimated in node-steps. This is about one American option at standard accuracy.
+inline constexpr double kStandardCost = 20'000;
+
+// What a problem is expected to cost, to within a factor of two or so.
+inline double CostOf(const Problem& problem) {
+  if (problem.scheme == Scheme::kPaper) return problem.price_steps * (problem.time_steps + 4.0) / 2;
+  if (problem.scheme <= Scheme::kAnalytic) return 200;
+  const double base = problem.scheme == Scheme::kFine ? 32 * kStandardCost : kStandardCost;
+  return base * (problem.exercises_any_time() ? 1 : 0.4) * (1 + problem.event_count / 6.0) *
+         (problem.output == Output::kImpliedVol ? 4 : 1);
+}
+
+// Fixed storage, laid out once in memory that its backend can reach.
+class Batch {
+ public:
+  static constexpr int kMaxProblems = 8192;
+  static constexpr int kMaxEvents = 16384;
+
+  static size_t Bytes();
+
+  // On the heap.
+  Batch();
+  // In `memory`, of Bytes() bytes aligned to a cache line.
+  explicit Batch(std::shared_ptr<std::byte> memory);
+
+  const numerics::BatchView& view() const { return view_; }
+  std::span<const Problem> problems() const { return {problems_, static_cast<size_t>(size_)}; }
+  int size() const { return size_; }
+  int event_room() const { return kMaxEvents - event_count_; }
+
+  double cost(Scheme scheme) const { return cost_by_scheme_[static_cast<int>(scheme)]; }
+  double cost() const;
+
+  void Clear();
+
+  // The unused problems. Write the first few, then Commit them.
+  std::span<Problem> room() {
+    return {problems_ + size_, static_cast<size_t>(kMaxProblems - size_)};
+  }
+  void Commit(int count, const std::array<double, kSchemeCount>& cost_by_scheme);
+
+  // Needs room. Returns the index of the first.
+  uint32_t AppendEvents(std::span<const Event> events);
+
+  // Takes the problems and events of `other`.
+  void CopyInputs(const Batch& other);
+
+ private:
+  std::shared_ptr<std::byte> memory_;
+  Problem* problems_;
+  Event* events_;
+  numerics::BatchView view_;
+  int size_ = 0;
+  int event_count_ = 0;
+  std::array<double, kSchemeCount> cost_by_scheme_{};
+};
+
+}  // namespace theo::pricing

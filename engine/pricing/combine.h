@@ -1,0 +1,20 @@
+// From the solutions of an option's problems to its valuation.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "engine/numerics/problem.h"
+#include "engine/pricing/request.h"
+
+namespace theo::pricing {
+
+// Values `count` options, whose problems start at `first_problem` of `solved`, into `out` from
+// `first_option` on. An option whose status in `out` is not kOk keeps it.
+void Combine(const numerics::BatchView& solved, int first_problem, const Columns& columns,
+             size_t first_option, size_t count, const Valuations& out);
+
+// Sums each scenario of `options`, weighted by `positions`, into one entry of `totals`.
+void Total(const Valuations& options, std::span<const double> positions, const Valuations& totals);
+
+}  // namespace theo::pricing

@@ -1,0 +1,143 @@
+#include "engine/pricing/job.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "engine/pricing/combine.h"
+
+namespace theo::pricing {
+namespace {
+
+Output OutputOf(const Request& request, bool keeps_slices) {
+  if (request.implies_vol) return Output::kImpliedVol;
+  if (keeps_slices) return Output::kSlice;
+  const Columns& columns = request.columns;
+  return columns.delta || columns.gamma || columns.theta ? Output::kGreeks : Output::kPrice;
+}
+
+// Takes the fastest-varying digit off `index`.
+double TakeShift(std::span<const double> shifts, size_t& index) {
+  if (shifts.empty()) return 0;
+  return shifts[std::exchange(index, index / shifts.size()) % shifts.size()];
+}
+
+}  // namespace
+
+Job::Job(Request request, const Valuations& out, SolvedChain* keep)
+    : request_(std::move(request)),
+      out_(out),
+      keep_(keep),
+      output_(OutputOf(request_, keep != nullptr)),
+      stride_(ProblemsPerOption(request_.columns)) {
+  if (keep_ == nullptr) return;
+  keep_->problems.reserve(size() * stride_);
+  keep_->slices.reserve(size() * stride_);
+}
+
+double Job::EstimatedCost() const {
+  if (size() == 0) return 0;
+  const Settings& settings = request_.settings;
+  const Contracts& contracts = request_.contracts;
+  // Half of a market's events fall before the typical expiry, which is taken to be half a year.
+  Problem typical = {
+      .event_count = static_cast<uint16_t>(request_.market.events.size() / 2),
+      .price_steps = static_cast<uint16_t>(settings.paper_price_steps),
+      .time_steps = static_cast<uint16_t>(std::min(0.5 / settings.paper_step_years, 65535.0)),
+      .exercise =
+          contracts.styles.empty() ? numerics::Exercise::kNever : numerics::Exercise::kOneBoundary,
+      .output = output_};
+  constexpr std::array kSchemes = {Scheme::kStandard, Scheme::kFine, Scheme::kPaper,
+                                   Scheme::kAnalytic};
+  typical.scheme = kSchemes[static_cast<int>(settings.method)];
+  return CostOf(typical) * static_cast<double>(size() * stride_);
+}
+
+bool Job::Fill(Batch& batch, double budget) {
+  runs_.clear();
+  events_in_batch_ = false;
+  const size_t contracts = request_.contracts.size();
+  while (next_ < size()) {
+    const size_t end = (next_ / contracts + 1) * contracts;
+    next_ += FillRun(batch, budget, next_, end, false);
+    if (next_ < end) return !runs_.empty();
+  }
+  while (next_retry_ < retries_.size()) {
+    const size_t option = retries_[next_retry_];
+    if (FillRun(batch, budget, option, option + 1, true) == 0) break;
+    ++next_retry_;
+  }
+  return !runs_.empty();
+}
+
+size_t Job::FillRun(Batch& batch, double budget, size_t first, size_t end, bool finer) {
+  const size_t contracts = request_.contracts.size();
+  const std::span<Problem> room = batch.room();
+  const size_t most = std::min(end - first, room.size() / stride_);
+  double spare = budget - batch.cost();
+  if (most == 0 || spare <= 0 || !Enter(first / contracts, batch)) return 0;
+
+  Poser poser(request_, scenario_, output_, finer);
+  std::array<double, kSchemeCount> costs{};
+  const size_t first_contract = first % contracts;
+  size_t count = 0;
+  for (; count < most && spare > 0; ++count) {
+    Problem* problems = &room[count * stride_];
+    out_.statuses[first + count] =
+        static_cast<int32_t>(poser.Pose(first_contract + count, problems));
+    const double cost = CostOf(*problems) * stride_;
+    costs[static_cast<int>(problems->scheme)] += cost;
+    spare -= cost;
+  }
+  runs_.push_back({.first_option = first, .count = count, .first_problem = batch.size()});
+  batch.Commit(static_cast<int>(count) * stride_, costs);
+  return count;
+}
+
+// Makes `scenario_` the given one, with its events in the batch. False if they do not fit.
+bool Job::Enter(size_t scenario, Batch& batch) {
+  const Ladder& ladder = request_.ladder;
+  scenario_.spot_factor = 1 + TakeShift(ladder.spot_shifts, scenario);
+  scenario_.vol_shift = TakeShift(ladder.vol_shifts, scenario);
+  const double years = TakeShift(ladder.day_shifts, scenario) / kDaysPerYear;
+  if (events_in_batch_ && years == scenario_.years_passed) return true;
+
+  events_in_batch_ = false;
+  scenario_.years_passed = years;
+  if (years > 0) later_events_ = EventsAfter(request_.market.events, years);
+  scenario_.events = years > 0 ? later_events_ : request_.market.events;
+  if (std::ssize(scenario_.events) > batch.event_room()) return false;
+  scenario_.first_event = batch.AppendEvents(scenario_.events);
+  events_in_batch_ = true;
+  return true;
+}
+
+void Job::Collect(const Batch& batch) {
+  constexpr auto kRetry = static_cast<int32_t>(OptionStatus::kNeedsFinerGrid);
+  for (const Run& run : runs_) {
+    Combine(batch.view(), run.first_problem, request_.columns, run.first_option, run.count, out_);
+    for (size_t option = run.first_option; option < run.first_option + run.count; ++option) {
+      if (out_.statuses[option] == kRetry) retries_.push_back(option);
+    }
+    if (keep_ != nullptr) Keep(batch, run);
+  }
+}
+
+void Job::Keep(const Batch& batch, const Run& run) const {
+  const size_t first = run.first_option * stride_;
+  const size_t count = run.count * stride_;
+  const auto place = [&](auto& kept, const auto* solved) {
+    solved += run.first_problem;
+    if (first == kept.size()) {
+      kept.insert(kept.end(), solved, solved + count);
+    } else {  // A retry.
+      std::copy_n(solved, count, kept.begin() + first);
+    }
+  };
+  place(keep_->problems, batch.view().problems);
+  place(keep_->slices, batch.view().slices);
+  for (size_t i = first; i < first + count; ++i) keep_->problems[i].first_event = 0;
+}
+
+}  // namespace theo::pricing
