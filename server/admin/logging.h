@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace theo::admin {
+
+// Sends spdlog's default logger, and gRPC's and protobuf's messages, to standard error through a
+// thread of its own. A full queue drops its oldest lines, so logging never blocks a request.
+// `level` is debug, info, warn or error.
+void StartLogging(const std::string& level);
+
+// Writes what is queued. Nothing may log afterwards.
+void StopLogging();
+
+}  // namespace theo::admin

@@ -1,0 +1,169 @@
+#include "server/admin/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+
+namespace theo::admin {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Histogram;
+
+// In the order of Rpc.
+constexpr std::array kRpcNames = {"Price",     "PriceStream", "ImpliedVol",  "Scenario",
+                                  "Subscribe", "GetInfo",     "HealthCheck", "HealthWatch"};
+
+// Any other code counts as the last.
+constexpr std::array kCodes = {absl::StatusCode::kOk,          absl::StatusCode::kInvalidArgument,
+                               absl::StatusCode::kNotFound,    absl::StatusCode::kDeadlineExceeded,
+                               absl::StatusCode::kUnavailable, absl::StatusCode::kResourceExhausted,
+                               absl::StatusCode::kInternal};
+
+// In the order of OptionStatus, from kOk.
+constexpr std::array kStatusNames = {"ok",
+                                     "invalid_type",
+                                     "invalid_style",
+                                     "invalid_spot",
+                                     "invalid_strike",
+                                     "invalid_expiry",
+                                     "invalid_vol",
+                                     "invalid_rate",
+                                     "invalid_yield",
+                                     "expired",
+                                     "unsupported",
+                                     "out_of_domain",
+                                     "not_converged",
+                                     "below_bound",
+                                     "above_bound",
+                                     "no_quote",
+                                     "ill_conditioned"};
+constexpr auto kOk = static_cast<int32_t>(numerics::OptionStatus::kOk);
+static_assert(kOk + kStatusNames.size() - 1 ==
+              static_cast<size_t>(numerics::OptionStatus::kIllConditioned));
+
+}  // namespace
+
+struct Metrics::Families {
+  Counter* NewCounter(const char* name, const char* help, const Labels& labels) {
+    return &prometheus::BuildCounter().Name(name).Help(help).Register(registry).Add(labels);
+  }
+
+  Histogram& NewHistogram(const char* name, const char* help,
+                          const Histogram::BucketBoundaries& buckets) {
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(registry).Add({}, buckets);
+  }
+
+  Histogram& NewTimes(const char* name, const char* help) {
+    return NewHistogram(name, help,
+                        {1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 1e-2, 2.5e-2,
+                         5e-2, 0.1, 0.25, 0.5, 1, 2.5, 10});
+  }
+
+  Histogram& NewSizes(const char* name, const char* help) {
+    return NewHistogram(name, help, {1, 2, 4, 16, 64, 256, 1024, 4096, 8192});
+  }
+
+  prometheus::Registry registry;
+  Histogram& queue =
+      NewTimes("theo_queue_seconds", "Time from a request's arrival to its first batch.");
+  Histogram& solve =
+      NewTimes("theo_solve_seconds", "Time from a request's first batch to its results.");
+  Histogram& total =
+      NewTimes("theo_request_seconds", "Time from a request's arrival to its results.");
+  Histogram& batch_problems = NewSizes("theo_batch_solves", "Solves in a batch.");
+  Histogram& batch_requests = NewSizes("theo_batch_requests", "Requests that share a batch.");
+  Counter* turned_away =
+      NewCounter("theo_connections_refused_total", "Connections over --max-connections.", {});
+  std::array<std::array<Counter*, kCodes.size()>, kRpcNames.size()> answers{};
+  std::array<Counter*, kStatusNames.size()> options{};
+  std::array<Counter*, 2> batches{};  // CPU, then device.
+  std::array<Counter*, 2> problems{};
+  std::array<Counter*, 2> results{};  // Solved, then read off.
+
+  std::mutex gauges_mutex;
+  std::vector<std::pair<prometheus::Gauge*, std::function<double()>>> gauges;
+};
+
+// Every series exists from the start, so that rate() sees its first event.
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  Families& f = *families_;
+  for (size_t rpc = 0; rpc < kRpcNames.size(); ++rpc) {
+    for (size_t code = 0; code < kCodes.size(); ++code) {
+      f.answers[rpc][code] =
+          f.NewCounter("theo_requests_total", "Requests, ticks and updates, by outcome.",
+                       {{"rpc", kRpcNames[rpc]},
+                        {"code", absl::AsciiStrToLower(absl::StatusCodeToString(kCodes[code]))}});
+    }
+  }
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    f.options[i] = f.NewCounter("theo_options_total", "Options solved, by status.",
+                                {{"status", kStatusNames[i]}});
+  }
+  for (const int i : {0, 1}) {
+    const Labels backend = {{"backend", i == 0 ? "cpu" : "cuda"}};
+    f.batches[i] = f.NewCounter("theo_batches_total", "Batches solved.", backend);
+    f.problems[i] = f.NewCounter("theo_solves_total",
+                                 "Solves: one an option, and two more for vega or rho.", backend);
+    f.results[i] = f.NewCounter("theo_chain_results_total", "Results sent to subscribers.",
+                                {{"source", i == 0 ? "solved" : "read_off"}});
+  }
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::CountAnswer(Rpc rpc, absl::StatusCode code) {
+  const auto index = std::find(kCodes.begin(), kCodes.end() - 1, code) - kCodes.begin();
+  families_->answers[static_cast<int>(rpc)][index]->Increment();
+}
+
+void Metrics::ObserveSolve(const dispatch::Report& report, std::span<const int32_t> statuses) {
+  Families& f = *families_;
+  f.queue.Observe(report.queue_seconds);
+  f.solve.Observe(report.solve_seconds);
+  f.total.Observe(report.queue_seconds + report.solve_seconds);
+  const auto ok = std::count(statuses.begin(), statuses.end(), kOk);
+  f.options[0]->Increment(static_cast<double>(ok));
+  if (ok == std::ssize(statuses)) return;
+  std::array<double, kStatusNames.size()> counts{};
+  for (const int32_t status : statuses) ++counts.at(status - kOk);
+  for (size_t i = 1; i < counts.size(); ++i) f.options[i]->Increment(counts[i]);
+}
+
+void Metrics::ObserveBatch(bool on_device, int problems, int requests) {
+  Families& f = *families_;
+  f.batches[on_device ? 1 : 0]->Increment();
+  f.problems[on_device ? 1 : 0]->Increment(problems);
+  f.batch_problems.Observe(problems);
+  f.batch_requests.Observe(requests);
+}
+
+void Metrics::CountResult(bool read_off) { families_->results[read_off ? 1 : 0]->Increment(); }
+
+void Metrics::CountTurnedAway() { families_->turned_away->Increment(); }
+
+void Metrics::AddGauge(const std::string& name, const std::string& help, const Labels& labels,
+                       std::function<double()> read) {
+  const std::lock_guard lock(families_->gauges_mutex);
+  families_->gauges.emplace_back(
+      &prometheus::BuildGauge().Name(name).Help(help).Register(families_->registry).Add(labels),
+      std::move(read));
+}
+
+std::string Metrics::Scrape() {
+  const std::lock_guard lock(families_->gauges_mutex);
+  for (const auto& [gauge, read] : families_->gauges) gauge->Set(read());
+  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+}
+
+}  // namespace theo::admin

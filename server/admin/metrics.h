@@ -1,0 +1,53 @@
+// The daemon's Prometheus metrics. Labels come from fixed sets, never from a client.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "engine/dispatch/task.h"
+
+namespace theo::admin {
+
+enum class Rpc {
+  kPrice,
+  kPriceStream,
+  kImpliedVol,
+  kScenario,
+  kSubscribe,
+  kGetInfo,
+  kHealthCheck,
+  kHealthWatch
+};
+
+// Safe on any thread.
+class Metrics {
+ public:
+  using Labels = std::map<std::string, std::string>;
+
+  Metrics();
+  ~Metrics();
+
+  void CountAnswer(Rpc rpc, absl::StatusCode code);
+  void ObserveSolve(const dispatch::Report& report, std::span<const int32_t> statuses);
+  void ObserveBatch(bool on_device, int problems, int requests);
+  void CountResult(bool read_off);
+  void CountTurnedAway();
+
+  // A gauge that `read` supplies at each scrape.
+  void AddGauge(const std::string& name, const std::string& help, const Labels& labels,
+                std::function<double()> read);
+
+  // In Prometheus's text format.
+  std::string Scrape();
+
+ private:
+  struct Families;
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace theo::admin

@@ -1,0 +1,204 @@
+#include "server/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <map>
+#include <string>
+
+#include "engine/cpu/affinity.h"
+#include "engine/numerics/paper_scheme.h"
+
+namespace theo::server {
+namespace {
+
+constexpr int kWrongCall = 2;
+constexpr int kConfigVersion = 1;
+
+// Flags that are turned into settings once all are known.
+struct Raw {
+  std::string backend = "auto";
+  std::string on_device_fault = "cpu";
+  int busy_poll_us = -1;
+  int max_queue_ms = 1000;
+  int stall_ms = 500;
+  int config_version = kConfigVersion;
+};
+
+template <class T>
+CLI::Option* AddNumber(CLI::App& app, const char* flag, T& value, const char* help, T least,
+                       T most) {
+  // CLI::Range would let a NaN through.
+  const auto within = [least, most](const std::string& text) {
+    T parsed{};
+    const bool ok = CLI::detail::lexical_cast(text, parsed) && parsed >= least && parsed <= most;
+    return ok ? std::string()
+              : text + " is not a number from " + CLI::detail::to_string(least) + " to " +
+                    CLI::detail::to_string(most);
+  };
+  return app.add_option(flag, value, help)->check(within)->capture_default_str();
+}
+
+void AddNetwork(CLI::App& app, Config& c) {
+  app.option_defaults()->group("Network");
+  app.add_option("--listen", c.listen, "Where to serve gRPC: host:port or unix:PATH")
+      ->capture_default_str();
+  app.add_option("--http", c.http, "Where to serve /healthz, /readyz and /metrics, or off")
+      ->capture_default_str();
+  auto* certificate = app.add_option("--tls-cert", c.tls.certificate,
+                                     "The daemon's certificate chain (PEM); turns TLS on");
+  certificate->needs(
+      app.add_option("--tls-key", c.tls.key, "Its private key (PEM)")->needs(certificate));
+  app.add_option("--tls-client-ca", c.tls.client_authority,
+                 "Require client certificates signed by these (PEM)")
+      ->needs(certificate);
+  app.add_flag("--allow-plaintext", c.allow_plaintext,
+               "Allow --listen beyond loopback without TLS");
+  app.add_flag("--allow-plaintext-http", c.allow_plaintext_http,
+               "Allow --http, which has no TLS, beyond loopback");
+}
+
+void AddCompute(CLI::App& app, Config& c, Raw& raw) {
+  app.option_defaults()->group("Compute");
+  app.add_option("--backend", raw.backend,
+                 "auto sends each batch to whichever is faster for its size")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu"}))
+      ->capture_default_str();
+  AddNumber(app, "--device", c.device, "Which GPU to use", 0, 1023);
+  app.add_option("--on-device-fault", raw.on_device_fault,
+                 "Go on degraded on the cpu, or drain and exit with status 3")
+      ->check(CLI::IsMember({"cpu", "exit"}))
+      ->capture_default_str();
+  AddNumber(app, "--stall-ms", raw.stall_ms, "A GPU batch that is this late counts as a fault", 1,
+            3'600'000);
+  AddNumber(app, "--threads", c.threads, "CPU workers; 0 for one per usable core", 0, 1024);
+  AddNumber(app, "--bulk-threads", c.bulk_threads,
+            "How many of them large requests may take; 0 for three in four", 0, 1024);
+  AddNumber(app, "--pollers", c.pollers.count, "Threads that serve calls, each with its own lanes",
+            1, 64);
+  AddNumber(app, "--lanes", c.pollers.lanes,
+            "Batching lanes (CUDA streams) per poller, beside one for large requests", 1, 31);
+  AddNumber(app, "--busy-poll-us", raw.busy_poll_us,
+            "How long a poller spins after work before it sleeps; -1 for 1000 given 4 cores a "
+            "poller, else 0",
+            -1, std::numeric_limits<int>::max());
+  app.add_option("--pin-pollers", c.pollers.cores,
+                 "A core for each poller, such as 2,3; workers then keep off them")
+      ->delimiter(',');
+  app.add_option("--pin-workers", c.worker_cores, "The cores that CPU workers may use")
+      ->delimiter(',');
+  AddNumber(app, "--slice-age", c.slice_age_seconds,
+            "Seconds for which one solve may answer a subscriber's ticks", 1e-3, 86400.0);
+}
+
+void AddLimits(CLI::App& app, Config& c, Raw& raw) {
+  app.option_defaults()->group("Limits");
+  const auto add = [&app](const char* flag, int64_t& value, const char* help, int64_t most) {
+    AddNumber<int64_t>(app, flag, value, help, 1, most);
+  };
+  rpc::Limits& limits = c.limits;
+  add("--max-options", limits.max_options, "Options in a request, times its scenarios", 20'000'000);
+  add("--max-dividends", limits.max_dividends, "Dividends of an underlying", 4096);
+  add("--max-pillars", limits.max_pillars, "Pillars of a curve", 4096);
+  add("--max-price-steps", limits.max_price_steps, "Price steps of the paper's grid",
+      numerics::kPaperMaxPriceSteps);
+  add("--max-message-mib", limits.max_message_mib, "MiB in a message", 2047);
+  add("--max-subscribed-options", limits.max_subscribed_options,
+      "Options in all subscriptions together", 1'000'000'000);
+  add("--max-calls", limits.max_calls, "Calls and streams open at once", 10'000'000);
+  add("--max-connections", limits.max_connections, "Connections open at once", 1'000'000);
+  add("--max-queued-options", c.lane_limits.max_queued_options,
+      "Options that wait or run, for ordinary and for large requests each", 1'000'000'000);
+  AddNumber(app, "--max-queue-ms", raw.max_queue_ms,
+            "Expected wait at which a lane refuses ordinary requests", 1, 86'400'000);
+}
+
+void AddProcess(CLI::App& app, Config& c, Raw& raw) {
+  app.option_defaults()->group("Process");
+  app.set_config("--config", "",
+                 "Read flags from a TOML file, such as backend = \"cpu\"; the command line wins");
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  AddNumber(app, "--config-version", raw.config_version, "The version of that file's format", 1,
+            kConfigVersion);
+  AddNumber(app, "--grace", c.grace_seconds, "Seconds that accepted work has after SIGTERM", 0.0,
+            86400.0);
+  app.add_option("--log-level", c.log_level, "The least severe lines to log")
+      ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
+      ->capture_default_str();
+  app.add_flag(
+      "--private", c.is_private,
+      "Serve one parent: no HTTP or queue time limit, and exit when standard input closes");
+}
+
+void PlanThreads(Config& c, const Raw& raw) {
+  const std::vector<int> allowed = cpu::AllowedCores();
+  const auto holds = [](const std::vector<int>& cores, int core) {
+    return std::find(cores.begin(), cores.end(), core) != cores.end();
+  };
+  for (const auto& [flag, cores] :
+       {std::pair{"--pin-pollers", &c.pollers.cores}, {"--pin-workers", &c.worker_cores}}) {
+    for (const int core : *cores) {
+      if (!holds(allowed, core))
+        throw CLI::ValidationError(flag, "this process may not use core " + std::to_string(core));
+    }
+  }
+  if (!c.pollers.cores.empty() && std::ssize(c.pollers.cores) != c.pollers.count) {
+    throw CLI::ValidationError("--pin-pollers", "needs one core for each of --pollers");
+  }
+  if (c.worker_cores.empty() && !c.pollers.cores.empty()) {
+    std::copy_if(allowed.begin(), allowed.end(), std::back_inserter(c.worker_cores),
+                 [&](int core) { return !holds(c.pollers.cores, core); });
+  }
+
+  const int usable = cpu::UsableCores();
+  if (c.threads == 0)
+    c.threads = c.worker_cores.empty() ? usable : std::min<int>(usable, c.worker_cores.size());
+  if (c.bulk_threads == 0) c.bulk_threads = c.is_private ? c.threads : c.threads - c.threads / 4;
+  c.bulk_threads = std::min(c.bulk_threads, c.threads);
+  const int spare_cores_spin = usable >= 4 * c.pollers.count ? 1000 : 0;
+  c.pollers.busy_poll =
+      std::chrono::microseconds(raw.busy_poll_us >= 0 ? raw.busy_poll_us : spare_cores_spin);
+}
+
+void Settle(const CLI::App& app, const Raw& raw, Config& c) {
+  const std::map<std::string, rpc::BackendChoice> backends = {{"auto", rpc::BackendChoice::kAuto},
+                                                              {"cuda", rpc::BackendChoice::kCuda},
+                                                              {"cpu", rpc::BackendChoice::kCpu}};
+  c.backend = backends.at(raw.backend);
+  c.exit_on_device_fault = raw.on_device_fault == "exit";
+  c.lane_limits.stall_time = std::chrono::milliseconds(raw.stall_ms);
+  c.lane_limits.max_queue_seconds = raw.max_queue_ms / 1e3;
+  c.http_required = app.count("--http") > 0;
+  if (c.http == "off" || (c.is_private && !c.http_required)) c.http.clear();
+  if (c.is_private && app.count("--log-level") == 0) c.log_level = "warn";
+  if (c.is_private && app.count("--max-queue-ms") == 0)
+    c.lane_limits.max_queue_seconds = numerics::kInfinity;
+  if (c.is_private && app.count("--grace") == 0) c.grace_seconds = 0;
+  PlanThreads(c, raw);
+}
+
+}  // namespace
+
+std::variant<Config, int> ParseFlags(int argc, const char* const* argv) {
+  CLI::App app("theod: a low-latency option-pricing server.", "theod");
+  app.set_version_flag("--version", "theod " THEO_VERSION);
+  app.footer("Example:\n  theod --listen unix:/tmp/theo.sock --backend auto");
+  app.get_formatter()->column_width(38);
+  Config config;
+  Raw raw;
+  AddNetwork(app, config);
+  AddCompute(app, config, raw);
+  AddLimits(app, config, raw);
+  AddProcess(app, config, raw);
+  try {
+    app.parse(argc, argv);
+    Settle(app, raw, config);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongCall;
+  }
+  return config;
+}
+
+}  // namespace theo::server

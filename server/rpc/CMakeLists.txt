@@ -1,0 +1,9 @@
+# The part that needs no gRPC, which the fuzzer links alone.
+theo_library(theo_codec SOURCES chain_inputs.cc decode.cc decode_market.cc encode.cc
+             PUBLIC theo_dispatch theo_proto absl::str_format)
+
+theo_library(theo_rpc
+  SOURCES call.cc health_calls.cc live_chain.cc poller.cc price_stream.cc pricing_calls.cc
+          rpc_server.cc subscription.cc tls.cc
+  PUBLIC theo_codec theo_admin
+  PRIVATE theo_health_proto gRPC::grpc++_reflection OpenSSL::SSL spdlog::spdlog)

@@ -1,0 +1,99 @@
+// The life of one RPC on a poller.
+#pragma once
+
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/byte_buffer.h>
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "google/protobuf/message_lite.h"
+#include "server/rpc/poller.h"
+
+namespace theo::rpc {
+
+// A call lives until gRPC has returned every operation that it began. One of those is the notice
+// of its end, so it lives at least until it is finished or cancelled.
+class Call {
+ public:
+  // Runs when a client arrives, to put the next call of its kind in waiting.
+  using Successor = std::function<void()>;
+
+  Call(Poller& poller, admin::Rpc rpc, Successor successor);
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  virtual ~Call();
+
+ protected:
+  // A tag for one kind of operation, of which one may be in flight.
+  struct Operation {
+    Call& call;
+    std::function<void(bool ok)> on_done;
+    bool in_flight = false;
+  };
+
+  // Asks gRPC for the next client of this method.
+  virtual void Request(void* tag) = 0;
+
+  // A client has arrived. If `admission` is an error, the call must finish with it.
+  virtual void OnStart(const absl::Status& admission) = 0;
+
+  // Begins whichever operations are now due. Runs after Defer, and when the daemon starts to drain.
+  virtual void Advance() {}
+
+  // Finished or cancelled: drop all work.
+  virtual void OnEnd() {}
+
+  void* Begin(Operation& operation);
+
+  // Has Advance run once the lanes have had their turn, so that a launch goes first.
+  void Defer();
+
+  // Messages are parsed here and not by gRPC, so that a bad one is refused with its reason.
+  absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message) const;
+  static grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message);
+  static grpc::Status ToGrpc(const absl::Status& status);
+
+  // Records one answered request, tick or update.
+  void Count(const absl::Status& status) const;
+
+  Poller& poller() const { return poller_; }
+  Shared& shared() const { return poller_.shared(); }
+  grpc::ServerContext& context() { return context_; }
+  bool running() const { return running_; }  // Begun, and neither finished nor cancelled.
+  dispatch::Time event_time() const { return event_time_; }  // When the last operation returned.
+
+ private:
+  friend class Poller;
+
+  void Await(std::list<std::unique_ptr<Call>>::iterator place);
+  static void Complete(void* tag, bool ok, dispatch::Time now);
+  void OnArrival(bool ok);
+  absl::Status Admit();
+  void RunDeferred();
+  void Release();
+
+  Poller& poller_;
+  admin::Rpc rpc_;
+  Successor successor_;
+  grpc::ServerContext context_;
+  std::list<std::unique_ptr<Call>>::iterator place_;
+  Operation arrival_{*this, [this](bool ok) { OnArrival(ok); }};
+  Operation end_{*this, [this](bool) {
+                   running_ = false;
+                   OnEnd();
+                 }};
+  dispatch::Time event_time_;
+  int holds_ = 0;
+  bool counted_ = false;
+  bool running_ = false;
+  bool deferred_ = false;
+};
+
+// The status with which a draining daemon turns work away. Clients try another replica.
+inline absl::Status ShuttingDown() { return absl::UnavailableError("theod is shutting down"); }
+
+}  // namespace theo::rpc

@@ -1,0 +1,118 @@
+#include "server/rpc/poller.h"
+
+#include <grpc/support/time.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/rpc/call.h"
+#include "server/status_macros.h"
+
+namespace theo::rpc {
+
+using dispatch::Clock;
+using dispatch::Time;
+
+Poller::Poller(Shared& shared, std::unique_ptr<grpc::ServerCompletionQueue> queue,
+               Clock::duration busy_poll)
+    : shared_(shared), queue_(std::move(queue)), busy_poll_(busy_poll) {}
+
+Poller::~Poller() {
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+  }
+  dispatcher_.reset();
+  queue_->Shutdown();
+  void* tag = nullptr;
+  bool ok = false;
+  while (queue_->Next(&tag, &ok)) {
+  }
+}
+
+absl::Status Poller::OpenLanes(int count, cpu::CpuPool& cpu, pricing::Device* device) {
+  THEO_ASSIGN_OR_RETURN(dispatcher_, dispatch::Dispatcher::Create(shared_.lanes, count, cpu, device,
+                                                                  [this] { Wake(); }));
+  return absl::OkStatus();
+}
+
+void Poller::Run() {
+  Time now = Clock::now();
+  Time busy_until = now;
+  while (!stopping_ || !calls_.empty()) {
+    void* tag = nullptr;
+    bool ok = false;
+    working_since_.store(Time::max(), std::memory_order_relaxed);
+    bool worked = queue_->AsyncNext(&tag, &ok, WaitLimit(now, busy_until)) ==
+                  grpc::CompletionQueue::GOT_EVENT;
+    now = Clock::now();
+    working_since_.store(now, std::memory_order_relaxed);
+
+    if (worked) tag == &alarm_ ? RunPosted() : Call::Complete(tag, ok, now);
+    timers_.RingOne(now);
+    worked |= dispatcher_->Turn();
+    RunDeferred();
+    if (worked) busy_until = (now = Clock::now()) + busy_poll_;
+  }
+}
+
+gpr_timespec Poller::WaitLimit(Time now, Time busy_until) const {
+  const Time due = std::min(dispatcher_->NextTurn(), timers_.Next());
+  if (now < busy_until || due <= now) return gpr_time_0(GPR_CLOCK_MONOTONIC);
+  if (due == Time::max()) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
+  return gpr_time_add(
+      gpr_now(GPR_CLOCK_MONOTONIC),
+      gpr_time_from_nanos(std::chrono::nanoseconds(due - now).count(), GPR_TIMESPAN));
+}
+
+void Poller::RunDeferred() {
+  // A call may defer itself again, which grows the list.
+  for (size_t i = 0; i < deferred_.size(); ++i) deferred_[i]->RunDeferred();
+  deferred_.clear();
+}
+
+void Poller::Adopt(std::unique_ptr<Call> call) {
+  if (stopping_) return;
+  calls_.push_front(std::move(call));
+  calls_.front()->Await(calls_.begin());
+}
+
+void Poller::Post(std::function<void()> work) {
+  {
+    const std::lock_guard lock(mutex_);
+    posted_.push_back(std::move(work));
+  }
+  Wake();
+}
+
+void Poller::Wake() {
+  const std::lock_guard lock(mutex_);
+  if (closed_ || std::exchange(alarm_set_, true)) return;
+  alarm_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &alarm_);
+}
+
+void Poller::RunPosted() {
+  std::vector<std::function<void()>> posted;
+  {
+    const std::lock_guard lock(mutex_);
+    alarm_set_ = false;
+    posted.swap(posted_);
+  }
+  for (const auto& work : posted) work();
+}
+
+void Poller::Drain() {
+  Post([this] {
+    for (const auto& call : calls_) call->Defer();
+  });
+}
+
+void Poller::Stop() {
+  Post([this] { stopping_ = true; });
+}
+
+bool Poller::IsStuck(Clock::duration limit) const {
+  return working_since_.load() < Clock::now() - limit;
+}
+
+}  // namespace theo::rpc
