@@ -1,0 +1,29 @@
+// The table that `price`, `implied-vol`, `scenario` and `watch` read.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/cli/input/assumptions.h"
+#include "client/cli/input/book.h"
+#include "client/cli/table/messages.h"
+#include "client/cli/table/table.h"
+
+namespace theo::cli {
+
+// What the table must give beside the contracts and their market.
+enum class Needs { kVols, kQuotes, kVolsAndAnyPositions };
+
+struct ContractTable {
+  Table table;
+  Book book;  // One option a row.
+  std::optional<size_t> spot_column;
+  bool has_positions = false;
+};
+
+absl::StatusOr<ContractTable> ReadContractTable(std::string bytes, Needs needs,
+                                                const Assumptions& assumptions, Messages& messages);
+
+}  // namespace theo::cli

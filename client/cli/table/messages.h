@@ -1,0 +1,46 @@
+// What the program tells its user beside the results.
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+#include <optional>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace theo::cli {
+
+class Messages {
+ public:
+  explicit Messages(std::ostream& out, bool terminal = false) : out_(out), terminal_(terminal) {}
+
+  // Writes one line. Control characters in it are escaped.
+  template <typename... Pieces>
+  void Say(const Pieces&... pieces) {
+    Write(absl::StrCat(pieces...));
+  }
+
+  // The same for a fault in one row, of which only the first few are shown.
+  void SayOfRow(absl::string_view text);
+
+  // On a terminal, shows how far a long job has come, until `done` reaches `total`.
+  void Progress(absl::string_view verb, size_t done, size_t total);
+
+  size_t line_count() const { return line_count_; }
+
+ private:
+  void Write(absl::string_view text);
+  void EraseProgress();
+
+  std::ostream& out_;
+  bool terminal_;
+  std::optional<size_t> shown_percent_;
+  size_t line_count_ = 0;
+  size_t row_faults_ = 0;
+};
+
+// "1 row", "2 rows".
+std::string Counted(size_t count, absl::string_view noun);
+
+}  // namespace theo::cli
