@@ -10,3 +10,10 @@ theo_library(theo_cli_input
   PUBLIC absl::function_ref absl::status absl::statusor absl::strings absl::time
   PRIVATE "${THEO_LIBCSV}" PkgConfig::Re2 absl::flat_hash_map absl::flat_hash_set
           absl::str_format)
+
+theo_program(theo
+  SOURCES main.cc commands/board.cc commands/carry.cc commands/chain.cc commands/health.cc
+          commands/line_feed.cc commands/price.cc commands/pricer.cc commands/results.cc
+          commands/scenario.cc commands/watch.cc commands/wire.cc
+  PRIVATE theo_cli_input theo_client theo_probe CLI11::CLI11 Threads::Threads absl::flat_hash_map
+          absl::str_format)

@@ -1,0 +1,23 @@
+// `theo health`.
+#include <cstdio>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/table/status.h"
+#include "client/cli/table/text.h"
+#include "theo/client.h"
+
+namespace theo::cli {
+
+absl::Status RunHealth(const ConnectOptions& server) {
+  const Clock::time_point deadline = Clock::now() + server.connect_timeout;
+  THEO_ASSIGN_OR_RETURN(const Client client, Client::Connect(server));
+  THEO_RETURN_IF_ERROR(client.CheckHealth(deadline));
+  THEO_ASSIGN_OR_RETURN(const v1::GetInfoResponse info, client.GetInfo(deadline));
+  std::puts(Printable(absl::StrCat("serving", info.degraded() ? " (degraded)" : "", " at ",
+                                   server.address, ": theod ", info.version(), ", ",
+                                   info.backend_detail()))
+                .c_str());
+  return absl::OkStatus();
+}
+
+}  // namespace theo::cli

@@ -1,0 +1,221 @@
+#include "client/cli/commands/pricer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <deque>
+#include <future>
+#include <thread>
+#include <tuple>
+
+#include "client/cli/commands/daemon.h"
+#include "client/cli/commands/wire.h"
+#include "client/cli/table/status.h"
+#include "theo/client.h"
+
+namespace theo::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kBatchOptions = 16384;
+constexpr size_t kRequestsInFlight = 8;
+
+// The options to price, with those that can share a request side by side.
+std::vector<uint32_t> SendingOrder(const Book& book) {
+  std::vector<uint32_t> order;
+  for (uint32_t index = 0; index < book.options.size(); ++index) {
+    if (book.options[index].status == kOk) order.push_back(index);
+  }
+  std::ranges::sort(order, {}, [&](uint32_t index) {
+    return std::tuple(book.options[index].schedule, book.options[index].underlying, index);
+  });
+  return order;
+}
+
+// Takes the first batch off `rest`. No price depends on its batch, so underlyings with few options
+// travel together.
+Batch TakeBatch(const Book& book, Batch& rest, size_t max_size) {
+  constexpr size_t kWorthARequest = 256;
+  size_t size = 1;
+  for (; size < std::min(rest.size(), max_size); ++size) {
+    const Option& last = book.options[rest[size - 1]];
+    const Option& next = book.options[rest[size]];
+    if (next.schedule != last.schedule) break;
+    if (next.underlying != last.underlying && size >= kWorthARequest) break;
+  }
+  const Batch batch = rest.first(size);
+  rest = rest.subspan(size);
+  return batch;
+}
+
+// A busy daemon refuses at once. This waits for it, some five seconds in all.
+template <typename Call>
+auto Patiently(const Call& call, Batch batch) {
+  for (auto pause = 10ms;; pause *= 2) {
+    auto response = call(batch);
+    if (!absl::IsResourceExhausted(response.status()) || pause > 3s) return response;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+v1::ScenarioRequest MakeScenarioRequest(const Book& book, Batch batch,
+                                        const SolveSettings& settings, const Ladder& ladder,
+                                        bool greeks) {
+  auto request = MakeRequest<v1::ScenarioRequest>(book, batch, settings, greeks);
+  v1::Ladder& out = *request.mutable_ladder();
+  out.mutable_spot_shifts()->Add(ladder.spot_shifts.begin(), ladder.spot_shifts.end());
+  out.mutable_vol_shifts()->Add(ladder.vol_shifts.begin(), ladder.vol_shifts.end());
+  out.mutable_day_shifts()->Add(ladder.day_shifts.begin(), ladder.day_shifts.end());
+  return request;
+}
+
+// A failed part leaves NaN in the sum.
+void AddPart(const Results& part, Results& sum) {
+  for (size_t entry = 0; entry < sum.statuses.size(); ++entry) {
+    if (sum.statuses[entry] == kOk) sum.statuses[entry] = part.statuses[entry];
+    for (size_t i = 0; i < sum.columns.size(); ++i) sum.columns[i][entry] += part.columns[i][entry];
+  }
+}
+
+}  // namespace
+
+struct Pricer::State {
+  // Runs `call(batch)` on other threads, and `take(batch, response)` on this one, in order.
+  template <typename Call, typename Take>
+  absl::Status ForEachBatch(const Book& book, size_t solves_per_option, const Call& call,
+                            const Take& take) {
+    const std::vector<uint32_t> order = SendingOrder(book);
+    std::deque<std::pair<Batch, std::future<decltype(call(Batch()))>>> in_flight;
+    size_t done = 0;
+    for (Batch rest = order; done < order.size(); in_flight.pop_front()) {
+      while (!rest.empty() && in_flight.size() < kRequestsInFlight) {
+        const Batch batch = TakeBatch(book, rest, batch_options / solves_per_option);
+        in_flight.emplace_back(batch, std::async(std::launch::async, [&call, batch] {
+                                 return Patiently(call, batch);
+                               }));
+      }
+      auto& [batch, answer] = in_flight.front();
+      THEO_ASSIGN_OR_RETURN(const auto response, answer.get());
+      THEO_RETURN_IF_ERROR(take(batch, response));
+      backends.Add(response.report());
+      done += batch.size();
+      messages.Progress("pricing", done * solves_per_option, order.size() * solves_per_option);
+    }
+    return absl::OkStatus();
+  }
+
+  Daemon daemon;
+  Client client;
+  SolveSettings settings;
+  size_t batch_options;
+  Messages& messages;
+  BackendTally backends;
+};
+
+absl::StatusOr<Pricer> Pricer::Open(const Job& job, Messages& messages) {
+  constexpr size_t kMaxBytesPerOption = 128;
+  THEO_ASSIGN_OR_RETURN(Daemon daemon, Daemon::Open(job.daemon));
+  THEO_ASSIGN_OR_RETURN(Client client, Client::Connect(daemon.connect_options()));
+  THEO_ASSIGN_OR_RETURN(const v1::GetInfoResponse info, client.GetInfo(Clock::now() + 30s));
+  const size_t batch_options = std::min<size_t>(
+      {kBatchOptions, info.max_options(), info.max_message_bytes() / kMaxBytesPerOption});
+  return Pricer(std::make_unique<State>(
+      State{std::move(daemon), std::move(client), job.settings, batch_options, messages}));
+}
+
+Pricer::Pricer(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Pricer::Pricer(Pricer&&) noexcept = default;
+Pricer::~Pricer() = default;
+
+absl::StatusOr<Results> Pricer::Price(const Book& book, bool greeks) {
+  Results results(book, ValuationNames(greeks).size());
+  const auto call = [&](Batch batch) {
+    return state_->client.Price(
+        MakeRequest<v1::PriceRequest>(book, batch, state_->settings, greeks));
+  };
+  const auto take = [&](Batch batch, const v1::PriceResponse& response) {
+    THEO_RETURN_IF_ERROR(CheckSize(response.valuations(), batch.size(), results.columns.size()));
+    for (size_t i = 0; i < batch.size(); ++i)
+      CopyEntry(response.valuations(), i, results, batch[i]);
+    return absl::OkStatus();
+  };
+  THEO_RETURN_IF_ERROR(state_->ForEachBatch(book, 1, call, take));
+  return results;
+}
+
+absl::StatusOr<Results> Pricer::ImpliedVols(const Book& book) {
+  Results results(book, 1);
+  const auto call = [&](Batch batch) {
+    v1::ImpliedVolRequest request;
+    FillInputs(book, batch, *request.mutable_market(), *request.mutable_contracts());
+    *request.mutable_settings() = ToProto(state_->settings);
+    for (const uint32_t index : batch) request.add_prices(book.options[index].quote);
+    return state_->client.ImpliedVol(request);
+  };
+  const auto take = [&](Batch batch, const v1::ImpliedVolResponse& response) {
+    v1::Valuations vols;
+    *vols.mutable_statuses() = response.statuses();
+    *vols.mutable_prices() = response.implied_vols();
+    THEO_RETURN_IF_ERROR(CheckSize(vols, batch.size(), 1));
+    for (size_t i = 0; i < batch.size(); ++i) CopyEntry(vols, i, results, batch[i]);
+    return absl::OkStatus();
+  };
+  THEO_RETURN_IF_ERROR(state_->ForEachBatch(book, 1, call, take));
+  return results;
+}
+
+absl::StatusOr<Results> Pricer::Scenarios(const Book& book, const Ladder& ladder, bool greeks) {
+  const size_t count = ladder.size();
+  Results results(book, ValuationNames(greeks).size(), count);
+  const auto call = [&](Batch batch) {
+    return state_->client.Scenario(
+        MakeScenarioRequest(book, batch, state_->settings, ladder, greeks));
+  };
+  const auto take = [&](Batch batch, const v1::ScenarioResponse& response) {
+    const v1::Valuations& valuations = response.valuations();
+    THEO_RETURN_IF_ERROR(CheckSize(valuations, batch.size() * count, results.columns.size()));
+    for (size_t scenario = 0; scenario < count; ++scenario) {
+      for (size_t i = 0; i < batch.size(); ++i) {
+        CopyEntry(valuations, scenario * batch.size() + i, results, batch[i] * count + scenario);
+      }
+    }
+    return absl::OkStatus();
+  };
+  THEO_RETURN_IF_ERROR(state_->ForEachBatch(book, count, call, take));
+  return results;
+}
+
+absl::StatusOr<Results> Pricer::ScenarioTotals(const Book& book, const Ladder& ladder,
+                                               bool greeks) {
+  const size_t count = ladder.size();
+  // A row that could not be read may have held any position.
+  const auto unread = std::ranges::find_if(book.options, [](auto& o) { return o.status != kOk; });
+  const Book whole{.options = {unread == book.options.end() ? Option() : *unread}};
+  Results sum(whole, ValuationNames(greeks).size(), count);
+  if (unread != book.options.end()) return sum;
+  Results part = sum;
+  for (std::vector<double>& column : sum.columns) std::ranges::fill(column, 0);
+
+  const auto call = [&](Batch batch) {
+    v1::ScenarioRequest request =
+        MakeScenarioRequest(book, batch, state_->settings, ladder, greeks);
+    for (const uint32_t index : batch) request.add_positions(book.options[index].position);
+    request.set_totals_only(true);
+    return state_->client.Scenario(request);
+  };
+  const auto take = [&](Batch, const v1::ScenarioResponse& response) {
+    THEO_RETURN_IF_ERROR(CheckSize(response.totals(), count, sum.columns.size()));
+    for (size_t i = 0; i < count; ++i) CopyEntry(response.totals(), i, part, i);
+    AddPart(part, sum);
+    return absl::OkStatus();
+  };
+  THEO_RETURN_IF_ERROR(state_->ForEachBatch(book, count, call, take));
+  return sum;
+}
+
+void Pricer::ReportBackends() {
+  const std::string backends = state_->backends.Describe();
+  if (!backends.empty()) state_->messages.Say(backends);
+}
+
+}  // namespace theo::cli

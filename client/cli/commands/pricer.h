@@ -1,0 +1,42 @@
+// Prices whole books, of any size, on a daemon.
+#pragma once
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/results.h"
+#include "client/cli/input/book.h"
+
+namespace theo::cli {
+
+// Options whose status is not kOk are left out, and keep that status in the results.
+class Pricer {
+ public:
+  static absl::StatusOr<Pricer> Open(const Job& job, Messages& messages);
+
+  Pricer(Pricer&&) noexcept;
+  ~Pricer();
+
+  // Columns as in ValuationNames.
+  absl::StatusOr<Results> Price(const Book& book, bool greeks);
+  absl::StatusOr<Results> ImpliedVols(const Book& book);
+
+  // Entry option * ladder.size() + scenario.
+  absl::StatusOr<Results> Scenarios(const Book& book, const Ladder& ladder, bool greeks);
+
+  // An entry a scenario: the sum weighted by position, unless an option failed.
+  absl::StatusOr<Results> ScenarioTotals(const Book& book, const Ladder& ladder, bool greeks);
+
+  // Says which backends have done the work.
+  void ReportBackends();
+
+ private:
+  struct State;
+
+  explicit Pricer(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace theo::cli

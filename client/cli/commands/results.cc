@@ -1,0 +1,81 @@
+#include "client/cli/commands/results.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "client/cli/table/status.h"
+#include "client/cli/table/text.h"
+
+namespace theo::cli {
+
+Results::Results(const Book& book, size_t column_count, size_t repeats) : columns(column_count) {
+  statuses.reserve(book.options.size() * repeats);
+  for (const Option& option : book.options) statuses.insert(statuses.end(), repeats, option.status);
+  for (std::vector<double>& column : columns) {
+    column.assign(statuses.size(), std::numeric_limits<double>::quiet_NaN());
+  }
+}
+
+void Results::Write(size_t entry, RowWriter& out) const {
+  for (const std::vector<double>& column : columns) out.Number(column[entry]);
+  out.Text(statuses[entry]);
+}
+
+std::vector<std::string> ValuationNames(bool greeks) {
+  if (!greeks) return {"price"};
+  return {"price", "delta", "gamma", "theta_per_day", "vega_per_point", "rho_per_point"};
+}
+
+void ReportFailures(const std::vector<absl::string_view>& statuses, absl::string_view noun,
+                    Messages& messages) {
+  std::map<absl::string_view, size_t> counts;
+  size_t failed = 0;
+  for (const absl::string_view status : statuses) {
+    if (status == kOk) continue;
+    ++counts[status];
+    ++failed;
+  }
+  if (failed == 0) return;
+  messages.Say(failed, " of ", Counted(statuses.size(), noun),
+               " failed: ", absl::StrJoin(counts, ", ", [](std::string* out, const auto& count) {
+                 absl::StrAppend(out, count.second, " ", count.first);
+               }));
+}
+
+absl::Status InFile(const Job& job, const absl::Status& status) {
+  return Within(job.file == "-" ? "standard input" : job.file, status);
+}
+
+absl::StatusOr<ContractTable> LoadContracts(const Job& job, Needs needs, Messages& messages) {
+  absl::StatusOr<std::string> bytes = ReadBytes(job.file);
+  if (!bytes.ok()) return InFile(job, bytes.status());
+  auto contracts = ReadContractTable(*std::move(bytes), needs, job.assumptions, messages);
+  if (!contracts.ok()) return InFile(job, contracts.status());
+  if (contracts->table.row_count() == 0) messages.Say("the table has no rows");
+  return contracts;
+}
+
+std::vector<std::string> OutputNames(const Table& table, const std::vector<std::string>& added,
+                                     Messages& messages) {
+  std::vector<std::string> names;
+  for (const Column& column : table.columns()) names.push_back(column.name);
+  const auto add = [&](const std::string& name) {
+    if (std::ranges::find(names, name) != names.end()) {
+      messages.Say("the output has two columns ", Quoted(name), "; the later one is new");
+    }
+    names.push_back(name);
+  };
+  std::ranges::for_each(added, add);
+  add("status");
+  return names;
+}
+
+void EchoRow(const Table& table, size_t row, RowWriter& out) {
+  for (size_t column = 0; column < table.columns().size(); ++column) {
+    out.Text(table.cell(row, column));
+  }
+}
+
+}  // namespace theo::cli

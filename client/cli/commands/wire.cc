@@ -1,0 +1,136 @@
+#include "client/cli/commands/wire.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+
+namespace theo::cli {
+namespace {
+
+using Doubles = google::protobuf::RepeatedField<double>;
+
+std::array<const Doubles*, 6> ColumnsOf(const v1::Valuations& v) {
+  return {&v.prices(),         &v.deltas(),          &v.gammas(),
+          &v.thetas_per_day(), &v.vegas_per_point(), &v.rhos_per_point()};
+}
+
+// Fills a per-option column only where the options differ.
+void FillIfVaried(const Book& book, Batch batch, double Option::* field, Doubles& column) {
+  const auto value = [&](uint32_t index) { return book.options[index].*field; };
+  if (std::ranges::all_of(batch, [&](uint32_t index) { return value(index) == value(batch[0]); })) {
+    return;
+  }
+  for (const uint32_t index : batch) column.Add(value(index));
+}
+
+void FillCurve(const Curve& curve, v1::Curve& out) {
+  out.mutable_years()->Add(curve.years.begin(), curve.years.end());
+  Doubles& rates = curve.forward ? *out.mutable_forward_rates() : *out.mutable_zero_rates();
+  rates.Add(curve.rates.begin(), curve.rates.end());
+}
+
+void FillMarket(const Book& book, const Option& option, v1::Market& market) {
+  // The name is only a key for batching, so one that is too long can be left out.
+  constexpr size_t kMaxUnderlyingBytes = 256;
+  const std::string& underlying = book.underlyings[option.underlying];
+  if (underlying.size() <= kMaxUnderlyingBytes) market.set_underlying(underlying);
+  market.set_spot(option.spot);
+  market.set_rate(option.rate);
+  market.set_dividend_yield(option.yield);
+  if (!book.rate_curve.years.empty()) FillCurve(book.rate_curve, *market.mutable_rate_curve());
+  if (!book.yield_curve.years.empty()) FillCurve(book.yield_curve, *market.mutable_yield_curve());
+  for (const Dividend& dividend : book.schedules[option.schedule]) {
+    v1::Dividend& out = *market.add_dividends();
+    out.set_years(dividend.years);
+    if (dividend.proportional) {
+      out.set_fraction(dividend.amount);
+    } else {
+      out.set_cash(dividend.amount);
+    }
+  }
+}
+
+}  // namespace
+
+void FillInputs(const Book& book, Batch batch, v1::Market& market, v1::Contracts& contracts) {
+  FillMarket(book, book.options[batch[0]], market);
+  for (const uint32_t index : batch) {
+    const Option& option = book.options[index];
+    contracts.add_types(option.type == OptionType::kPut ? v1::OPTION_TYPE_PUT
+                                                        : v1::OPTION_TYPE_CALL);
+    contracts.add_styles(option.style == Style::kEuropean ? v1::EXERCISE_STYLE_EUROPEAN
+                                                          : v1::EXERCISE_STYLE_AMERICAN);
+    contracts.add_strikes(option.strike);
+    contracts.add_years(option.years);
+  }
+  FillIfVaried(book, batch, &Option::spot, *contracts.mutable_spots());
+  FillIfVaried(book, batch, &Option::rate, *contracts.mutable_rates());
+  FillIfVaried(book, batch, &Option::yield, *contracts.mutable_dividend_yields());
+}
+
+v1::Settings ToProto(const SolveSettings& settings) {
+  v1::Settings out;
+  out.set_accuracy(settings.accuracy == Accuracy::kPaper     ? v1::ACCURACY_PAPER
+                   : settings.accuracy == Accuracy::kPrecise ? v1::ACCURACY_PRECISE
+                                                             : v1::ACCURACY_STANDARD);
+  out.set_method(settings.closed_form ? v1::METHOD_CLOSED_FORM : v1::METHOD_GRID);
+  if (settings.price_steps) out.mutable_paper_grid()->set_price_steps(*settings.price_steps);
+  if (settings.time_step_years) {
+    out.mutable_paper_grid()->set_time_step_years(*settings.time_step_years);
+  }
+  return out;
+}
+
+absl::string_view StatusName(int status) {
+  static const auto names = [] {
+    std::array<std::string, v1::OptionStatus_ARRAYSIZE> all;
+    for (size_t i = 0; i < all.size(); ++i) {
+      const std::string& name = v1::OptionStatus_Name(static_cast<v1::OptionStatus>(i));
+      all[i] = absl::AsciiStrToLower(absl::StripPrefix(name, "OPTION_STATUS_"));
+    }
+    return all;
+  }();
+  // A newer daemon may know more reasons.
+  return v1::OptionStatus_IsValid(status) ? absl::string_view(names[status]) : "failed";
+}
+
+absl::Status CheckSize(const v1::Valuations& valuations, size_t count, size_t column_count) {
+  bool whole = std::cmp_equal(valuations.statuses_size(), count);
+  for (size_t i = 0; i < column_count; ++i) {
+    whole = whole && std::cmp_equal(ColumnsOf(valuations)[i]->size(), count);
+  }
+  return whole ? absl::OkStatus() : absl::InternalError("the daemon's answer has the wrong length");
+}
+
+void CopyEntry(const v1::Valuations& valuations, size_t from, Results& results, size_t to) {
+  const bool ok = valuations.statuses(from) == v1::OPTION_STATUS_OK;
+  results.statuses[to] = StatusName(valuations.statuses(from));
+  const auto columns = ColumnsOf(valuations);
+  for (size_t i = 0; i < results.columns.size(); ++i) {
+    results.columns[i][to] = ok ? columns[i]->Get(from) : std::numeric_limits<double>::quiet_NaN();
+  }
+}
+
+bool BackendTally::Add(const v1::SolveReport& report) {
+  const std::array before = {cpu_, cuda_, degraded_};
+  const bool mixed = report.backend() == v1::BACKEND_MIXED;
+  cpu_ |= mixed || report.backend() == v1::BACKEND_CPU;
+  cuda_ |= mixed || report.backend() == v1::BACKEND_CUDA;
+  degraded_ |= report.degraded();
+  return before != std::array{cpu_, cuda_, degraded_};
+}
+
+std::string BackendTally::Describe() const {
+  if (!cpu_ && !cuda_ && !degraded_) return "";
+  return absl::StrCat("priced on ",
+                      !cuda_ ? "cpu"
+                      : cpu_ ? "cuda and cpu"
+                             : "cuda",
+                      degraded_ ? "; the daemon is degraded: its GPU has failed" : "");
+}
+
+}  // namespace theo::cli
