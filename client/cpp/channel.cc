@@ -1,5 +1,6 @@
 #include "client/cpp/channel.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <fstream>
 #include <limits>
+#include <mutex>
 #include <sstream>
 #include <string>
 #include <system_error>
@@ -131,6 +133,10 @@ grpc::ChannelArguments Arguments(const ConnectOptions& options) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Channel>> MakeChannel(const ConnectOptions& options) {
+  // gRPC stays up for the life of the process. Shutting it down, as the last channel would, waits
+  // up to 10 s for a helper thread that any large write starts.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
   const auto target = Target(options.address);
   if (!target.ok()) return target.status();
   const auto credentials = Credentials(options.tls);
