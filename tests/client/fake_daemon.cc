@@ -127,9 +127,12 @@ class FakeDaemon::Service final : public v1::PricingService::Service {
         calls_[call].requests.push_back(request);
       }
       v1::SubscribeResponse response = chains.Apply(request);
-      const absl::Status end = hooks_.subscribe ? hooks_.subscribe(response) : absl::OkStatus();
-      if (!end.ok()) return {static_cast<grpc::StatusCode>(end.code()), std::string(end.message())};
-      if (response.ByteSizeLong() > 0) stream->Write(response);
+      for (int copy = 0; copy < hooks_.subscribe_copies; ++copy) {
+        const absl::Status end = hooks_.subscribe ? hooks_.subscribe(response) : absl::OkStatus();
+        if (!end.ok())
+          return {static_cast<grpc::StatusCode>(end.code()), std::string(end.message())};
+        if (response.ByteSizeLong() > 0) stream->Write(response);
+      }
     }
     return grpc::Status::OK;
   }
@@ -162,6 +165,8 @@ FakeDaemon::FakeDaemon(Hooks hooks) : service_(std::make_unique<Service>(std::mo
   Start();
 }
 
+FakeDaemon::FakeDaemon() : FakeDaemon(Hooks()) {}
+
 FakeDaemon::~FakeDaemon() { Stop(); }
 
 ConnectOptions FakeDaemon::connect_options() const {
@@ -180,6 +185,7 @@ void FakeDaemon::Start() {
   grpc::ServerBuilder builder;
   builder.AddListeningPort(connect_options().address, grpc::InsecureServerCredentials());
   builder.SetMaxReceiveMessageSize(-1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.RegisterService(service_.get());
   service_->server = builder.BuildAndStart();
   SetServing(true);

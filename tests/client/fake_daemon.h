@@ -22,6 +22,8 @@ class FakeDaemon {
     std::function<bool(v1::PriceStreamResponse&)> price_stream;
     // May clear the response to withhold it. Returns an error to end the stream in its place.
     std::function<absl::Status(v1::SubscribeResponse&)> subscribe;
+    // How often each response of a subscription goes through its hook and is written.
+    int subscribe_copies = 1;
   };
 
   // What one call sent.
@@ -30,7 +32,8 @@ class FakeDaemon {
     std::vector<v1::SubscribeRequest> requests;
   };
 
-  explicit FakeDaemon(Hooks hooks = {});
+  FakeDaemon();
+  explicit FakeDaemon(Hooks hooks);
   ~FakeDaemon();
 
   ConnectOptions connect_options() const;

@@ -1,8 +1,10 @@
 #include <atomic>
+#include <latch>
 #include <thread>
 
 #include "tests/client/fake_daemon.h"
 #include "tests/client/helpers.h"
+#include "tests/support/daemon.h"
 
 namespace theo::testing {
 namespace {
@@ -104,25 +106,25 @@ TEST(SubscriptionTest, GivesUpWhereReconnectingCannotHelp) {
 }
 
 TEST(SubscriptionTest, CallerThatWasAwayGetsNoBacklog) {
+  constexpr int kResponses = 50;
   std::atomic<int> responses = 0;
-  const FakeDaemon daemon({.subscribe = [&](auto&) {
-    ++responses;
-    responses.notify_one();
+  std::latch away(1);
+  const auto number = [&](v1::SubscribeResponse& response) {
+    if (responses == 1) away.wait();
+    response.mutable_results(0)->set_tick_id(++responses);
     return absl::OkStatus();
-  }});
+  };
+  const FakeDaemon daemon({.subscribe = number, .subscribe_copies = kResponses});
   const Client client = Value(Client::Connect(daemon.connect_options()));
   Subscription subscription = client.Subscribe();
   Value(subscription.Register(1, PutChain(100)));
-  AwaitResult(subscription, 0);
-  constexpr int kTicks = 50;
-  for (int tick = 1; tick <= kTicks; ++tick) {
-    Value(subscription.Tick(1, 100 + tick));
-    responses.wait(tick);
-  }
+  AwaitResult(subscription, 1);
+  away.count_down();
+  ASSERT_TRUE(Eventually([&] { return responses == kResponses; }));
   // Its answer comes down the same connection, behind all but perhaps the last result.
   Value(client.GetInfo());
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  EXPECT_GT(AwaitResult(subscription, 0).tick_id(), 1);
+  EXPECT_GT(AwaitResult(subscription, 0).tick_id(), 2);
 }
 
 TEST(SubscriptionTest, WakeEndsAWaitEvenDuringAnOutage) {

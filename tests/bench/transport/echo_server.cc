@@ -2,7 +2,7 @@
 //
 // A gRPC server that does no work: the floor under any pricing latency. Each stream has a spinning
 // thread, which answers every REQUEST_BYTES that it reads with REPLY_BYTES of zeros, and neither
-// parses nor copies. It listens on a free loopback port and ends with its streams.
+// parses nor copies. It prints its address, a free loopback port, and ends with its streams.
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -69,7 +69,7 @@ int main(int argc, char** argv) {
   for (auto& queue : queues) queue = builder.AddCompletionQueue();
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) return 1;
-  std::cout << "theo-echo ready listen=127.0.0.1:" << port << '\n' << std::flush;
+  std::cout << "127.0.0.1:" << port << '\n' << std::flush;
 
   std::vector<std::jthread> threads;
   threads.reserve(streams);

@@ -1,14 +1,12 @@
 #include "tests/bench/transport/transport.h"
 
-#include <fstream>
-#include <limits>
 #include <memory>
-#include <string_view>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/probe/probe.h"
 #include "tests/bench/transport/echo_session.h"
-#include "tests/support/process.h"
+#include "tests/support/daemon.h"
 
 namespace theo::bench {
 namespace {
@@ -21,53 +19,29 @@ constexpr double kWarmUpSeconds = 0.25;
 // Bounds a reply at about 4 MB where the echo has fallen behind.
 constexpr std::size_t kMaxEchoTicksPerMessage = 256;
 
-// From a server's line "... ready listen=ADDRESS ...".
-absl::StatusOr<std::string> AwaitAddress(testing::Process& server) {
-  constexpr std::string_view kMark = " ready listen=";
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(60);
-  while (Clock::now() < deadline && !server.Wait(std::chrono::milliseconds(5))) {
-    const std::string out = server.out();
-    const std::size_t mark = out.find(kMark);
-    if (mark == std::string::npos || !out.ends_with('\n')) continue;
-    const std::size_t start = mark + kMark.size();
-    return out.substr(start, out.find_first_of(" \n", start) - start);
-  }
-  return absl::UnavailableError("the server did not start: " + server.err());
-}
-
-// `field` is a line of /proc/PID/status, such as "VmRSS:". NaN once the process has gone.
-double MemoryMib(const testing::Process& process, std::string_view field) {
-  std::ifstream status(absl::StrCat("/proc/", process.pid(), "/status"));
-  double kib = 0;
-  for (std::string word; status >> word;) {
-    if (word == field && status >> kib) return kib / 1024;
-  }
-  return std::numeric_limits<double>::quiet_NaN();
-}
-
 absl::StatusOr<probe::Report> RunDaemon(const probe::Options& options, const Flags& flags,
                                         Json& row) {
-  Flags command = {testing::ProgramPath("theod"), "--listen", "127.0.0.1:0", "--http", "off"};
-  command.insert(command.end(), flags.begin(), flags.end());
-  testing::Process daemon(command);
-  const auto address = AwaitAddress(daemon);
-  if (!address.ok()) return address.status();
-  const double idle_mib = MemoryMib(daemon, "VmRSS:");
-  auto report = probe::Measure(options, {.address = *address});
+  testing::Daemon daemon(flags);
+  if (!daemon.ready())
+    return absl::UnavailableError("theod did not start: " + daemon.process().err());
+  const double idle_kib = daemon.ProcessStatus("VmRSS");
+  auto report = probe::Measure(options, {.address = daemon.address()});
   if (report.ok()) row["theo"] = probe::ToJson(options, *report);
   row["daemon_flags"] = flags;
-  row["daemon_mib_above_idle"] = MemoryMib(daemon, "VmHWM:") - idle_mib;
+  row["daemon_mib_above_idle"] = (daemon.ProcessStatus("VmHWM") - idle_kib) / 1024;
   return report;
 }
 
 absl::StatusOr<probe::Report> RunEcho(const probe::Options& options, const probe::Report& like) {
   testing::Process echo({testing::ProgramPath("theo-echo"), absl::StrCat(options.connections),
                          absl::StrCat(like.request_bytes), absl::StrCat(like.result_bytes)});
-  const auto address = AwaitAddress(echo);
-  if (!address.ok()) return address.status();
+  if (!testing::Eventually([&] { return echo.out().ends_with('\n'); })) {
+    return absl::UnavailableError("theo-echo did not start: " + echo.err());
+  }
+  const std::string address(absl::StripAsciiWhitespace(echo.out()));
   std::vector<std::unique_ptr<probe::Session>> sessions(options.connections);
   for (auto& session : sessions) {
-    session = MakeEchoSession(*address, like.request_bytes, like.result_bytes,
+    session = MakeEchoSession(address, like.request_bytes, like.result_bytes,
                               options.mode == probe::Mode::kTick ? kMaxEchoTicksPerMessage : 1);
   }
   return probe::RunSessions(options, sessions);
