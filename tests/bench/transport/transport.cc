@@ -1,5 +1,8 @@
 #include "tests/bench/transport/transport.h"
 
+#include <sched.h>
+
+#include <algorithm>
 #include <memory>
 
 #include "absl/strings/ascii.h"
@@ -19,9 +22,40 @@ constexpr double kWarmUpSeconds = 0.25;
 // Bounds a reply at about 4 MB where the echo has fallen behind.
 constexpr std::size_t kMaxEchoTicksPerMessage = 256;
 
+// Keeps client and server on cores of their own: the scheduler puts a woken thread beside its
+// waker, and two that spin on one core take turns of milliseconds. What the calling thread starts
+// runs on the server's cores, and after ToClient on the client's.
+class CoreSplit {
+ public:
+  explicit CoreSplit(int connections) {
+    sched_getaffinity(0, sizeof all_, &all_);
+    const int wanted = std::min(connections + 1, CPU_COUNT(&all_) / 2);
+    cpu_set_t server = all_;
+    for (int core = 0; CPU_COUNT(&client_) < wanted; ++core) {
+      if (!CPU_ISSET(core, &all_)) continue;
+      CPU_SET(core, &client_);
+      CPU_CLR(core, &server);
+    }
+    Use(server);
+  }
+  CoreSplit(const CoreSplit&) = delete;
+  CoreSplit& operator=(const CoreSplit&) = delete;
+  ~CoreSplit() { Use(all_); }
+
+  void ToClient() const { Use(CPU_COUNT(&client_) > 0 ? client_ : all_); }
+
+ private:
+  static void Use(const cpu_set_t& cores) { sched_setaffinity(0, sizeof cores, &cores); }
+
+  cpu_set_t all_{};
+  cpu_set_t client_{};
+};
+
 absl::StatusOr<probe::Report> RunDaemon(const probe::Options& options, const Flags& flags,
                                         Json& row) {
+  const CoreSplit cores(options.connections);
   testing::Daemon daemon(flags);
+  cores.ToClient();
   if (!daemon.ready())
     return absl::UnavailableError("theod did not start: " + daemon.process().err());
   const double idle_kib = daemon.ProcessStatus("VmRSS");
@@ -33,8 +67,10 @@ absl::StatusOr<probe::Report> RunDaemon(const probe::Options& options, const Fla
 }
 
 absl::StatusOr<probe::Report> RunEcho(const probe::Options& options, const probe::Report& like) {
+  const CoreSplit cores(options.connections);
   testing::Process echo({testing::ProgramPath("theo-echo"), absl::StrCat(options.connections),
                          absl::StrCat(like.request_bytes), absl::StrCat(like.result_bytes)});
+  cores.ToClient();
   if (!testing::Eventually([&] { return echo.out().ends_with('\n'); })) {
     return absl::UnavailableError("theo-echo did not start: " + echo.err());
   }
@@ -51,6 +87,9 @@ absl::Status FillRow(const probe::Options& options, const Flags& flags, Json& ro
   const auto theo = RunDaemon(options, flags, row);
   if (!theo.ok()) return theo.status();
   if (absl::Status verdict = probe::Verdict(*theo); !verdict.ok()) return verdict;
+  if (theo->rejected > 0) {
+    return absl::ResourceExhaustedError("the rate is too high: " + theo->first_rejection);
+  }
   const auto echo = RunEcho(options, *theo);
   if (!echo.ok()) return echo.status();
   const Json report = probe::ToJson(options, *echo);
@@ -85,11 +124,13 @@ Flags SpinningDaemon(const std::string& backend, int pollers = 1) {
 
 }  // namespace
 
-Json PutsOnStream(const std::string& backend, double seconds) {
-  probe::Options paper = Spinning(probe::Mode::kBatch, seconds);
+Json PutsOnStream(const std::string& backend, double seconds, double rate_per_second) {
+  probe::Options standard = Spinning(probe::Mode::kBatch, seconds);
+  standard.rate_per_second = rate_per_second;
+  probe::Options paper = standard;
   paper.accuracy = probe::Accuracy::kPaper;
   return {{"paper", Row(paper, SpinningDaemon(backend))},
-          {"standard", Row(Spinning(probe::Mode::kBatch, seconds), SpinningDaemon(backend))}};
+          {"standard", Row(standard, SpinningDaemon(backend))}};
 }
 
 Json TickReadOff(const std::string& backend, double seconds) {

@@ -6,7 +6,9 @@
 //   {"theo": the report of `theo probe --json`, "daemon_flags": [...], "daemon_mib_above_idle":
 //   peak,
 //    "echo": {"p50_us": ...}, "p50_over_echo": ..., "p99_over_echo": ...}
-// with a key "error" where a run failed, a price was wrong or an answer never came.
+// with a key "error" where a run failed, a price was wrong, or an answer was a refusal or never
+// came. The client gets a core a connection and one more, up to half of them, and the server the
+// rest.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -15,8 +17,9 @@
 
 namespace theo::bench {
 
-// 1,000 European puts a request, 2,000 requests a second: {"paper": ..., "standard": ...}.
-nlohmann::ordered_json PutsOnStream(const std::string& backend, double seconds = 1);
+// 1,000 European puts a request: {"paper": ..., "standard": ...}.
+nlohmann::ordered_json PutsOnStream(const std::string& backend, double seconds = 1,
+                                    double rate_per_second = 1000);
 
 // 1,000 American options with cash dividends, price and delta, at 2,000 ticks a second.
 nlohmann::ordered_json TickReadOff(const std::string& backend, double seconds = 2);
