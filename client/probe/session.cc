@@ -37,8 +37,6 @@ absl::Status ReceiveUntil(Session& session, Clock::time_point due, bool awaiting
   const Clock::duration spare = due - Clock::now() - kWakeUp;
   if (spare > Clock::duration::zero()) {
     std::this_thread::sleep_for(awaiting ? std::min<Clock::duration>(spare, kNap) : spare);
-  } else {
-    std::this_thread::yield();
   }
   return absl::OkStatus();
 }
@@ -62,7 +60,7 @@ absl::Status Drive(const Options& options, Schedule schedule, Clock::time_point 
     } else if (due > now) {
       status = ReceiveUntil(session, due, awaiting, options.busy_poll);
     } else if (!session.CanSend()) {
-      status = ReceiveUntil(session, now + kWakeUp, awaiting, options.busy_poll);
+      status = ReceiveUntil(session, now + kWakeUp + kNap, awaiting, options.busy_poll);
     } else {
       const Arrival arrival = {due, now, schedule.due(), sent++ == 0, schedule.after_idle()};
       status = session.Send(arrival);
