@@ -1,0 +1,59 @@
+"""The keywords of each call. A frame's column of the same name stands in for a missing one."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+from numpy.typing import ArrayLike
+
+from theo._market import Curve, Dividend, Instant
+
+Greek = Literal["delta", "gamma", "theta_per_day", "vega_per_point", "rho_per_point"]
+
+
+class ChainInputs(TypedDict, total=False):
+    type: ArrayLike
+    style: ArrayLike
+    strike: ArrayLike
+    years: ArrayLike
+    expiry: ArrayLike | Instant | Sequence[Instant]
+    as_of: Instant
+    rate: ArrayLike | Curve
+    dividend_yield: ArrayLike | Curve
+    dividends: Sequence[Dividend] | str
+
+
+class AmendInputs(ChainInputs, total=False):
+    vol: ArrayLike
+
+
+class ModelInputs(ChainInputs, total=False):
+    spot: ArrayLike
+    underlying: ArrayLike
+    accuracy: Literal["standard", "precise", "paper"]
+    method: Literal["grid", "closed_form"]
+
+
+class ImpliedVolInputs(ModelInputs, total=False):
+    price: ArrayLike
+
+
+class PriceInputs(ModelInputs, total=False):
+    vol: ArrayLike
+    greeks: bool | Greek | Sequence[Greek]
+    paper_price_steps: int
+    paper_time_step_years: float
+
+
+class ScenarioInputs(PriceInputs, total=False):
+    spot_shifts: ArrayLike
+    vol_shifts: ArrayLike
+    day_shifts: ArrayLike
+    position: ArrayLike
+    multiplier: ArrayLike
+    totals_only: bool
+
+
+class RegisterInputs(PriceInputs, total=False):
+    solve_every_tick: bool
+    max_slice_age_seconds: float
+    follow_clock: bool

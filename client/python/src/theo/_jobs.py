@@ -1,0 +1,208 @@
+"""Each call as requests to send and responses to gather, apart from how they travel."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from google.protobuf.message import Message
+
+from theo import _columns, _messages, _wire
+from theo._inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
+from theo._results import Floats, ImpliedVols, Info, Scenarios, Valuations, backend_name
+from theo._table import Part, Rows, Table
+from theo.v1 import pricing_pb2 as pb
+from theo.v1.valuation_pb2 import OPTION_STATUS_OK, SolveReport
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+R = TypeVar("R", Valuations, ImpliedVols)
+
+# A large call is cut into requests that overlap, so that packing one hides behind solving another.
+_MAX_OPTIONS = 65_536
+_MAX_IN_FLIGHT = 8
+# Two enums and seven numbers, with room for the market.
+_MAX_BYTES_PER_OPTION = 80
+
+
+class Job(ABC):
+    method: str
+
+    def __init__(self, table: Table, info: Info, scenarios: int = 1) -> None:
+        table.require("type", "spot", "strike", "years", "rate")
+        self.table = table
+        self._settings = _messages.settings(table.inputs)
+        options = min(_MAX_OPTIONS, info.max_options) // scenarios
+        self._max_rows = max(1, min(options, info.max_message_bytes // _MAX_BYTES_PER_OPTION))
+        # The daemon's queue holds at least one request of the largest size.
+        self.max_in_flight = min(_MAX_IN_FLIGHT, max(1, info.max_options // _MAX_OPTIONS))
+        self._reports: list[SolveReport] = []
+
+    def parts(self) -> Iterator[Part]:
+        return self.table.parts(self._max_rows)
+
+    @abstractmethod
+    def request(self, part: Part) -> bytes: ...
+
+    @abstractmethod
+    def accept(self, part: Part, response: bytes) -> None: ...
+
+    @abstractmethod
+    def result(self) -> Any: ...
+
+    def _encode(self, head: Message, part: Part, **fields: str) -> bytes:
+        """`fields` maps further fields of the request to the table's columns."""
+        pieces: list[_wire.Buffer] = [head.SerializeToString()]
+        pieces += _wire.nested(type(head), "contracts", self.table.contracts(part.rows))
+        for field, name in fields.items():
+            pieces += _wire.packed(type(head), field, self.table.column(name, part.rows))
+        return b"".join(pieces)
+
+    def _wrap(self, kind: type[R], sheet: _Sheet, shape: tuple[int, ...]) -> R:
+        return kind(
+            {name: column.reshape(shape) for name, column in sheet.columns.items()},
+            sheet.statuses.reshape(shape),
+            backend_name(*(report.backend for report in self._reports)),
+            any(report.degraded for report in self._reports),
+        )
+
+    def _like_input(self, results: R) -> R | pd.DataFrame:
+        return results if self.table.frame is None else results.to_frame(self.table.frame)
+
+
+class _Sheet:
+    """Results with a row for each scenario and a column for each option."""
+
+    def __init__(self, names: Sequence[str], scenarios: int, options: int) -> None:
+        self.statuses = np.full((scenarios, options), OPTION_STATUS_OK, np.uint8)
+        self.columns = {name: np.zeros((scenarios, options)) for name in names}
+
+    def put(self, options: Rows, decoded: _messages.Decoded) -> None:
+        statuses, columns = decoded
+        self.statuses[:, options] = statuses.reshape(len(self.statuses), -1)
+        for name, column in columns.items():
+            self.columns[name][:, options] = column.reshape(len(self.statuses), -1)
+
+    def add(self, decoded: _messages.Decoded) -> None:
+        """For totals, which keep the first status that is not OK."""
+        statuses, columns = decoded
+        np.copyto(self.statuses, statuses[:, None], where=self.statuses == OPTION_STATUS_OK)
+        for name, column in columns.items():
+            self.columns[name] += column[:, None]
+
+
+class PriceJob(Job):
+    method = "Price"
+
+    def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
+        super().__init__(Table(frame, inputs, PriceInputs), info)
+        self.table.require("vol")
+        self._names = _messages.result_names(self.table.inputs)
+        self._sheet = _Sheet(self._names, 1, self.table.size)
+
+    def request(self, part: Part) -> bytes:
+        columns = _messages.column_codes(self._names)
+        head = pb.PriceRequest(market=part.market, settings=self._settings, columns=columns)
+        return self._encode(head, part, vols="vol")
+
+    def accept(self, part: Part, response: bytes) -> None:
+        rest, taken = _wire.split(pb.PriceResponse, response, "valuations")
+        self._reports.append(rest.report)
+        decoded = _messages.decode_valuations(taken["valuations"], self._names, part.size)
+        self._sheet.put(part.rows, decoded)
+
+    def result(self) -> Valuations | pd.DataFrame:
+        return self._like_input(self._wrap(Valuations, self._sheet, self.table.shape))
+
+
+class ImpliedVolJob(Job):
+    method = "ImpliedVol"
+
+    def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
+        super().__init__(Table(frame, inputs, ImpliedVolInputs), info)
+        self.table.require("price")
+        self._sheet = _Sheet(["implied_vol"], 1, self.table.size)
+
+    def request(self, part: Part) -> bytes:
+        head = pb.ImpliedVolRequest(market=part.market, settings=self._settings)
+        return self._encode(head, part, prices="price")
+
+    def accept(self, part: Part, response: bytes) -> None:
+        rest, taken = _wire.split(pb.ImpliedVolResponse, response, "statuses", "implied_vols")
+        self._reports.append(rest.report)
+        decoded = _messages.decode_columns(taken, {"implied_vol": "implied_vols"}, part.size)
+        self._sheet.put(part.rows, decoded)
+
+    def result(self) -> ImpliedVols | pd.DataFrame:
+        return self._like_input(self._wrap(ImpliedVols, self._sheet, self.table.shape))
+
+
+class ScenarioJob(Job):
+    method = "Scenario"
+
+    def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
+        table = Table(frame, inputs, ScenarioInputs)
+        self._shifts = {axis: _shifts(table, f"{axis}_shifts") for axis in ("day", "vol", "spot")}
+        self._axes = tuple(len(shifts) for shifts in self._shifts.values())
+        self._count = math.prod(self._axes)
+        super().__init__(table, info, self._count)
+        totals_only = bool(table.inputs.get("totals_only"))
+        table.require("vol", *(["position"] if totals_only else []))
+        self._names = _messages.result_names(table.inputs)
+        self._sheet = None if totals_only else _Sheet(self._names, self._count, table.size)
+        self._totals = _Sheet(self._names, self._count, 1) if "position" in table.inputs else None
+
+    def request(self, part: Part) -> bytes:
+        head = pb.ScenarioRequest(
+            market=part.market,
+            settings=self._settings,
+            columns=_messages.column_codes(self._names),
+            ladder=pb.Ladder(**{f"{axis}_shifts": v.tolist() for axis, v in self._shifts.items()}),
+            totals_only=self._sheet is None,
+        )
+        positions = {"positions": "position"} if self._totals else {}
+        return self._encode(head, part, vols="vol", **positions)
+
+    def accept(self, part: Part, response: bytes) -> None:
+        rest, taken = _wire.split(pb.ScenarioResponse, response, "valuations", "totals")
+        self._reports.append(rest.report)
+        if self._sheet:
+            size = self._count * part.size
+            decoded = _messages.decode_valuations(taken["valuations"], self._names, size)
+            self._sheet.put(part.rows, decoded)
+        if self._totals:
+            self._totals.add(_messages.decode_valuations(taken["totals"], self._names, self._count))
+
+    def result(self) -> Scenarios[Any]:
+        valuations: Valuations | pd.DataFrame | None = None
+        totals: Valuations | pd.DataFrame | None = None
+        frame = self.table.frame
+        if self._sheet:
+            valuations = self._wrap(Valuations, self._sheet, self._axes + self.table.shape)
+            if frame is not None:
+                repeated = frame.take(np.tile(np.arange(len(frame)), self._count))
+                valuations = valuations.to_frame(repeated.assign(**self._shift_columns(len(frame))))
+        if self._totals:
+            totals = self._wrap(Valuations, self._totals, self._axes)
+            if frame is not None:
+                totals = totals.to_frame(type(frame)(self._shift_columns(1)))
+        shifts = self._shifts
+        return Scenarios(shifts["day"], shifts["vol"], shifts["spot"], valuations, totals)
+
+    def _shift_columns(self, repeats: int) -> dict[str, Floats]:
+        grids = np.meshgrid(*self._shifts.values(), indexing="ij")
+        return {
+            f"{axis}_shift": grid.repeat(repeats)
+            for axis, grid in zip(self._shifts, grids, strict=True)
+        }
+
+
+def _shifts(table: Table, name: str) -> Floats:
+    shifts = np.atleast_1d(_columns.numbers(name, table.inputs.get(name, 0)))
+    if shifts.ndim != 1 or shifts.size == 0:
+        raise ValueError(f"{name} must be a number or a list of one or more")
+    return shifts

@@ -1,0 +1,149 @@
+"""Market data that is more than a number: instants, dividends and curves."""
+
+import datetime as dt
+import numbers
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theo.v1 import market_pb2
+
+# A datetime needs a zone, and a datetime64 is UTC. The rest is read as the `theo` command reads
+# it: ISO 8601 text without an offset is New York time, and a date is the close there, or the open
+# for an ex-date; but see hours_for.
+Instant = dt.datetime | dt.date | np.datetime64 | str
+
+DATES = np.dtype("datetime64[D]")
+_ZONE = "America/New_York"
+
+
+@dataclass(frozen=True)
+class Hours:
+    """The time of day that a date stands for; in New York, unless it has a zone."""
+
+    open: dt.time = dt.time(9, 30)
+    close: dt.time = dt.time(16)
+
+
+def hours_for(as_of: object) -> Hours:
+    """From a valuation date with no time, other dates are whole days away."""
+    date = _plain(as_of)
+    if not isinstance(date, dt.date) or isinstance(date, dt.datetime):
+        return Hours()
+    offset = dt.datetime.combine(date, Hours.close, ZoneInfo(_ZONE)).utcoffset() or dt.timedelta()
+    close = Hours.close.replace(tzinfo=dt.timezone(offset))
+    return Hours(close, close)
+
+
+@dataclass(frozen=True)
+class Dividend:
+    """A drop in the spot, by `cash` or by a `fraction` of it, at an instant or in so many years."""
+
+    time: float | Instant
+    cash: float | None = None
+    _: KW_ONLY
+    fraction: float | None = None
+
+    def __post_init__(self) -> None:
+        if (self.cash is None) == (self.fraction is None):
+            raise ValueError("a dividend needs either cash or a fraction")
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Zero rates or forward rates up to each of `times`, which are years or instants."""
+
+    times: Sequence[float] | Sequence[Instant] | NDArray[Any]
+    _: KW_ONLY
+    zero_rates: Sequence[float] | NDArray[Any] | None = None
+    forward_rates: Sequence[float] | NDArray[Any] | None = None
+
+    def __post_init__(self) -> None:
+        if (self.zero_rates is None) == (self.forward_rates is None):
+            raise ValueError("a curve needs either zero_rates or forward_rates")
+
+
+def unix_nanos(instants: NDArray[np.datetime64]) -> NDArray[np.int64]:
+    """NaT becomes the earliest instant."""
+    if (np.abs(instants[~np.isnat(instants)].astype("datetime64[Y]").astype(int)) > 290).any():
+        raise ValueError("an instant must lie between the years 1680 and 2260")
+    return instants.astype("datetime64[ns]").view(np.int64)
+
+
+def instant_nanos(instant: object, usual_time: dt.time) -> int:
+    """`usual_time` stands in where there is only a date."""
+    instant = _plain(instant)
+    if isinstance(instant, dt.date) and not isinstance(instant, dt.datetime):
+        instant = dt.datetime.combine(instant, usual_time, usual_time.tzinfo or ZoneInfo(_ZONE))
+    if isinstance(instant, dt.datetime):
+        if instant.tzinfo is None:
+            raise ValueError(f"{instant} has no time zone: give it one, or pass a date")
+        instant = np.datetime64(instant.astimezone(dt.UTC).replace(tzinfo=None).isoformat())
+    if not isinstance(instant, np.datetime64) or np.isnat(instant):
+        raise ValueError(f"{instant!r} is not an instant")
+    return int(unix_nanos(np.array([instant]))[0])
+
+
+def parse_dividends(text: str) -> list[Dividend]:
+    """Reads the contract table's `time:amount|time:amount`; an amount of `2%` is a fraction."""
+    dividends = []
+    for entry in filter(None, map(str.strip, text.split("|"))):
+        when, _, amount = entry.rpartition(":")
+        try:
+            time = _years_or_instant(when)
+            if amount.endswith("%"):
+                dividends.append(Dividend(time, fraction=float(amount[:-1]) / 100))
+            else:
+                dividends.append(Dividend(time, float(amount)))
+        except ValueError:
+            raise ValueError(f"dividends: {entry!r} is not years:amount or date:amount") from None
+    return dividends
+
+
+def dividend_message(dividend: Dividend, hours: Hours) -> market_pb2.Dividend:
+    message = market_pb2.Dividend(cash=dividend.cash, fraction=dividend.fraction)
+    if isinstance(dividend.time, numbers.Real):
+        message.years = float(dividend.time)
+    else:
+        message.ex_time.FromNanoseconds(instant_nanos(dividend.time, hours.open))
+    return message
+
+
+def curve_message(curve: Curve, hours: Hours) -> market_pb2.Curve:
+    message = market_pb2.Curve(zero_rates=curve.zero_rates, forward_rates=curve.forward_rates)
+    for time in curve.times:
+        if isinstance(time, numbers.Real):
+            message.years.append(float(time))
+        else:
+            message.unix_nanos.append(instant_nanos(time, hours.close))
+    return message
+
+
+def _plain(instant: object) -> object:
+    """Turns text and NumPy's dates into the standard library's types."""
+    if isinstance(instant, np.datetime64) and instant.dtype == DATES:
+        return instant.item()
+    return _parse(instant.strip()) if isinstance(instant, str) else instant
+
+
+def _parse(text: str) -> dt.date:
+    try:
+        if len(text) <= len("2000-01-31"):
+            return dt.date.fromisoformat(text)
+        instant = dt.datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not an ISO 8601 date or time") from None
+    return instant if instant.tzinfo else instant.replace(tzinfo=ZoneInfo(_ZONE))
+
+
+def _years_or_instant(text: str) -> float | dt.date:
+    # A greater number is a date, such as 20260320.
+    with suppress(ValueError):
+        if float(text) < 1000:
+            return float(text)
+    return _parse(text.strip())

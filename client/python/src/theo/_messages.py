@@ -1,0 +1,82 @@
+"""The parts that the requests, and the responses, of all calls share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import grpc
+import numpy as np
+from numpy.typing import NDArray
+
+from theo import _wire
+from theo._errors import Error
+from theo._results import Floats
+from theo.v1 import valuation_pb2 as pb
+
+# Each result's Column, and its field of Valuations.
+_RESULTS = {
+    "price": (pb.COLUMN_PRICE, "prices"),
+    "delta": (pb.COLUMN_DELTA, "deltas"),
+    "gamma": (pb.COLUMN_GAMMA, "gammas"),
+    "theta_per_day": (pb.COLUMN_THETA, "thetas_per_day"),
+    "vega_per_point": (pb.COLUMN_VEGA, "vegas_per_point"),
+    "rho_per_point": (pb.COLUMN_RHO, "rhos_per_point"),
+}
+_ACCURACIES = {
+    "standard": pb.ACCURACY_STANDARD,
+    "precise": pb.ACCURACY_PRECISE,
+    "paper": pb.ACCURACY_PAPER,
+}
+_METHODS = {"grid": pb.METHOD_GRID, "closed_form": pb.METHOD_CLOSED_FORM}
+
+Decoded = tuple[NDArray[np.uint8], dict[str, Floats]]
+
+
+def result_names(inputs: Mapping[str, Any]) -> list[str]:
+    greeks = inputs.get("greeks", False)
+    if isinstance(greeks, bool | np.bool_):
+        return list(_RESULTS) if greeks else ["price"]
+    asked = {"price", *([greeks] if isinstance(greeks, str) else greeks)}
+    if unknown := asked - _RESULTS.keys():
+        raise ValueError(f"greeks must be among {list(_RESULTS)[1:]}, not {min(unknown)!r}")
+    return [name for name in _RESULTS if name in asked]
+
+
+def column_codes(names: Sequence[str]) -> list[pb.Column]:
+    return [_RESULTS[name][0] for name in names]
+
+
+def settings(inputs: Mapping[str, Any]) -> pb.Settings:
+    grid = pb.PaperGrid(
+        price_steps=inputs.get("paper_price_steps"),
+        time_step_years=inputs.get("paper_time_step_years"),
+    )
+    return pb.Settings(
+        accuracy=_choose("accuracy", inputs.get("accuracy", "standard"), _ACCURACIES),
+        method=_choose("method", inputs.get("method", "grid"), _METHODS),
+        paper_grid=grid if grid.ListFields() else None,
+    )
+
+
+def decode_valuations(pieces: Sequence[memoryview], names: Sequence[str], size: int) -> Decoded:
+    """The arrays are read-only views of `pieces`."""
+    fields = {name: _RESULTS[name][1] for name in names}
+    _, taken = _wire.split(pb.Valuations, _wire.join(pieces), "statuses", *fields.values())
+    return decode_columns(taken, fields, size)
+
+
+def decode_columns(
+    taken: Mapping[str, list[memoryview]], fields: Mapping[str, str], size: int
+) -> Decoded:
+    statuses = _wire.enums(taken["statuses"])
+    columns = {name: _wire.doubles(taken[field]) for name, field in fields.items()}
+    for name, count in {"status": len(statuses), **{n: len(c) for n, c in columns.items()}}.items():
+        if count != size:
+            message = f"the daemon sent {count} values of {name} in place of {size}"
+            raise Error(grpc.StatusCode.DATA_LOSS, message)
+    return statuses, columns
+
+
+def _choose(name: str, word: str, choices: Mapping[str, Any]) -> Any:
+    if word not in choices:
+        raise ValueError(f"{name} must be one of {list(choices)}, not {word!r}")
+    return choices[word]

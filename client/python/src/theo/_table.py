@@ -1,0 +1,216 @@
+"""A call's arrays or frame, broadcast to one shape and cut into the API's messages."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from theo import _columns, _wire
+from theo._market import (
+    Curve,
+    curve_message,
+    dividend_message,
+    hours_for,
+    instant_nanos,
+    parse_dividends,
+)
+from theo.v1 import market_pb2 as pb
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows = slice | NDArray[np.intp]
+
+_PUT, _CALL = pb.OPTION_TYPE_PUT, pb.OPTION_TYPE_CALL
+_EUROPEAN, _AMERICAN = pb.EXERCISE_STYLE_EUROPEAN, pb.EXERCISE_STYLE_AMERICAN
+_CHOICES: dict[str, Mapping[str, int]] = {
+    "type": {"put": _PUT, "p": _PUT, "call": _CALL, "c": _CALL},
+    "style": {"european": _EUROPEAN, "e": _EUROPEAN, "american": _AMERICAN, "a": _AMERICAN},
+}
+_NUMBERS = (
+    "spot",
+    "strike",
+    "years",
+    "rate",
+    "dividend_yield",
+    "vol",
+    "price",
+    "position",
+    "multiplier",
+)
+# Rows that differ in one of these go in different requests.
+_KEYS = ("underlying", "dividends")
+_COLUMNS = (*_CHOICES, *_NUMBERS, *_KEYS, "expiry")
+
+# Fields of Contracts, by keyword. The second kind go into Market where all rows agree.
+_CONTRACT_FIELDS = {
+    "type": "types",
+    "style": "styles",
+    "strike": "strikes",
+    "years": "years",
+    "expiry": "expiry_unix_nanos",
+}
+_MARKET_FIELDS = {"spot": "spots", "rate": "rates", "dividend_yield": "dividend_yields"}
+_CURVE_FIELDS = {"rate": "rate_curve", "dividend_yield": "yield_curve"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one request."""
+
+    market: pb.Market
+    rows: Rows
+    size: int
+
+
+class Table:
+    """`keywords` is the TypedDict that lists what `inputs` may hold."""
+
+    def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], keywords: Any):
+        if unknown := inputs.keys() - keywords.__optional_keys__:
+            raise TypeError(f"unexpected keyword {min(unknown)!r}")
+        self.frame = frame
+        self.inputs = {name: value for name, value in inputs.items() if value is not None}
+        if frame is not None:
+            self.inputs = _with_frame(frame, self.inputs, keywords.__optional_keys__)
+        if "years" in self.inputs and "expiry" in self.inputs:
+            raise TypeError("give years or expiry, not both")
+
+        self._hours = hours_for(self.inputs.get("as_of"))
+        # What all rows share.
+        self._market = pb.Market()
+        self._keys: dict[str, list[Any]] = {}
+        self._columns: dict[str, NDArray[Any]] = {}
+        for name, value in self.inputs.items():
+            self._read(name, value)
+        self.shape = self._broadcast_shape()
+        self.size = math.prod(self.shape)
+        if "position" in self._columns and "multiplier" in self._columns:
+            self._columns["position"] = self._columns["position"] * self._columns.pop("multiplier")
+        self._move_constants_to_market()
+        for name, column in self._columns.items():
+            self._columns[name] = np.broadcast_to(column, self.shape).reshape(-1)
+
+    def require(self, *names: str) -> None:
+        """`years` is also met by `expiry`."""
+        for name in names:
+            if name not in self.inputs and not (name == "years" and "expiry" in self.inputs):
+                wanted = "years or expiry" if name == "years" else name
+                raise TypeError(f"{wanted} is missing: give it as a keyword or a frame's column")
+
+    def per_option(self, name: str) -> bool:
+        return name in self._columns
+
+    def column(self, name: str, rows: Rows = slice(None)) -> NDArray[Any]:
+        return self._columns[name][rows]
+
+    def contracts(self, rows: Rows) -> list[_wire.Buffer]:
+        return [
+            piece
+            for name, field in (_CONTRACT_FIELDS | _MARKET_FIELDS).items()
+            if name in self._columns
+            for piece in _wire.packed(pb.Contracts, field, self.column(name, rows))
+        ]
+
+    def parts(self, max_rows: int) -> Iterator[Part]:
+        for market, group in self._groups():
+            size = self.size if group is None else len(group)
+            for start in range(0, size, max_rows):
+                rows = slice(start, start + max_rows)
+                yield Part(
+                    market, rows if group is None else group[rows], min(max_rows, size - start)
+                )
+
+    def only_market(self) -> pb.Market:
+        groups = list(self._groups())
+        if len(groups) != 1:
+            raise ValueError("a chain must have one underlying and one list of dividends")
+        return groups[0][0]
+
+    def _read(self, name: str, value: Any) -> None:
+        if name == "as_of":
+            self._market.valuation_time.FromNanoseconds(instant_nanos(value, self._hours.close))
+        elif name in _CURVE_FIELDS and isinstance(value, Curve):
+            getattr(self._market, _CURVE_FIELDS[name]).CopyFrom(curve_message(value, self._hours))
+        elif name == "dividends" and not (isinstance(value, str) or hasattr(value, "dtype")):
+            self._market.dividends.extend(dividend_message(d, self._hours) for d in value)
+        elif name in _KEYS:
+            self._columns[name], self._keys[name] = _columns.factorize(value)
+        elif name in _CHOICES:
+            self._columns[name] = _columns.choices(value, _CHOICES[name])
+        elif name in _NUMBERS:
+            self._columns[name] = _columns.numbers(name, value)
+        elif name == "expiry":
+            self._columns[name] = _columns.instants(name, value, self._hours)
+
+    def _broadcast_shape(self) -> tuple[int, ...]:
+        shapes = {name: column.shape for name, column in self._columns.items() if column.ndim}
+        rows = () if self.frame is None else (len(self.frame),)
+        try:
+            shape = np.broadcast_shapes(rows, *shapes.values())
+        except ValueError:
+            raise ValueError(f"these shapes do not broadcast together: {shapes}") from None
+        if rows and shape != rows:
+            raise ValueError(f"these shapes do not fit a frame of {rows[0]} rows: {shapes}")
+        return shape
+
+    def _move_constants_to_market(self) -> None:
+        for name in _MARKET_FIELDS:
+            column = self._columns.get(name)
+            # A bad value stays in its column, where it fails options and not the request.
+            if column is not None and column.size and _is_usable_constant(name, column):
+                setattr(self._market, name, float(self._columns.pop(name).flat[0]))
+
+    def _groups(self) -> Iterator[tuple[pb.Market, NDArray[np.intp] | None]]:
+        """None stands for every row."""
+        if not any(len(values) > 1 for values in self._keys.values()) or self.size == 0:
+            yield self._market_of(0), None
+            return
+        key = np.ravel_multi_index(
+            [self._columns[name] for name in self._keys], [len(v) for v in self._keys.values()]
+        )
+        if (key == key[0]).all():
+            yield self._market_of(0), None
+            return
+        order = np.argsort(key, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(key[order])) + 1):
+            yield self._market_of(rows[0]), rows
+
+    def _market_of(self, row: int) -> pb.Market:
+        market = pb.Market()
+        market.CopyFrom(self._market)
+        if self.size:
+            text = {name: str(v[self._columns[name][row]]) for name, v in self._keys.items()}
+            market.underlying = text.get("underlying", "")
+            dividends = parse_dividends(text.get("dividends", ""))
+            market.dividends.extend(dividend_message(d, self._hours) for d in dividends)
+        return market
+
+
+def _is_usable_constant(name: str, column: NDArray[np.float64]) -> bool:
+    first = column.flat[0]
+    return bool(np.isfinite(first) and (first > 0 or name != "spot") and (column == first).all())
+
+
+def _with_frame(frame: pd.DataFrame, inputs: dict[str, Any], allowed: Any) -> dict[str, Any]:
+    """Adds the frame's columns to `inputs`, where no keyword takes their place."""
+    if not _columns.is_pandas(frame, "DataFrame"):
+        raise TypeError("the positional argument must be a pandas frame; pass arrays by keyword")
+    for name, value in inputs.items():
+        if _columns.is_pandas(value, "Series") and not value.index.equals(frame.index):
+            raise ValueError(f"the index of {name} differs from the frame's")
+    names = [str(label).strip().lower() for label in frame.columns]
+    names = ["dividend_yield" if name == "yield" else name for name in names]
+    wanted = {name for name in _COLUMNS if name in allowed} - inputs.keys()
+    if inputs.keys() & {"years", "expiry"}:
+        wanted -= {"years", "expiry"}
+    elif "years" in names:
+        wanted -= {"expiry"}
+    if repeated := [name for name in wanted if names.count(name) > 1]:
+        raise ValueError(f"the frame has more than one column for {repeated[0]}")
+    return {name: frame.iloc[:, i] for i, name in enumerate(names) if name in wanted} | inputs

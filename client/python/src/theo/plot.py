@@ -1,0 +1,179 @@
+"""Pictures of smiles, scenarios and latency. Needs the extra: pip install "theo-client[plot]".
+
+Each function returns a figure that is tied to no window: call its `savefig`.
+"""
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import (
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+)
+
+__all__ = ["heat_map", "percentiles", "read_percentiles", "smile"]
+
+_SIDE_COLOURS = {"put": "#c2571a", "call": "#1f6fb2"}
+_PANELS_PER_ROW = 3
+_MAX_PANELS = 60
+_MAX_LABELS = 13
+
+
+def smile(chain: pd.DataFrame, *, title: str = "", in_the_money: bool = False) -> Figure:
+    """Implied vol by strike, a panel per expiry.
+
+    `chain` has the columns of `theo chain`: type, strike, expiry (or years) and implied_vol; for
+    the bands, implied_vol_bid and implied_vol_ask; and forward or spot. Given either of the last,
+    options in the money, whose quotes say little about vol, are left out unless asked for.
+    """
+    expiry = "years" if "years" in chain and "expiry" not in chain else "expiry"
+    _require(chain, ["type", "strike", expiry, "implied_vol"])
+    chain = chain[chain["implied_vol"].notna()].sort_values("strike")
+    chain = chain.assign(type=chain["type"].astype(str).str.strip().str.lower().str[:1])
+    centre = next((name for name in ("forward", "spot") if name in chain), None)
+    if centre and not in_the_money:
+        above = chain["strike"] - chain[centre]
+        chain = chain[
+            ~((chain["type"] == "p") & (above > 0) | (chain["type"] == "c") & (above < 0))
+        ]
+    if chain.empty:
+        raise ValueError("there is no implied vol to draw")
+
+    expiries = list(chain.groupby(expiry))
+    figure, panels = _panels(len(expiries), "expiries", title)
+    for axes, (when, options) in zip(panels, expiries, strict=True):
+        for side, colour in _SIDE_COLOURS.items():
+            _draw_side(axes, options[options["type"] == side[0]], side, colour)
+        if centre:
+            axes.axvline(options[centre].median(), color="0.45", lw=0.8, ls="--", label=centre)
+        axes.set_title(f"{when:.3g} years" if expiry == "years" else str(when), fontsize=10)
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda vol, _: f"{100 * vol:.4g}%"))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    legend: dict[str, Any] = {}
+    for axes in panels:
+        handles, labels = axes.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
+    panels[0].legend(legend.values(), legend.keys(), fontsize=8, frameon=False)
+    figure.supxlabel("strike", fontsize=10)
+    figure.supylabel("implied vol", fontsize=10)
+    return figure
+
+
+def heat_map(totals: pd.DataFrame, column: str | None = None, *, title: str = "") -> Figure:
+    """A column by spot and vol shift, a panel per day shift.
+
+    `totals` has a row per scenario, as `theo scenario --totals` and `Scenarios.totals` give it. The
+    column is by default the first there is of pnl, value and price.
+    """
+    shifts = ["day_shift", "vol_shift", "spot_shift"]
+    column = column or next((name for name in ("pnl", "value") if name in totals), "price")
+    _require(totals, [*shifts, column])
+    if totals.duplicated(shifts).any():
+        raise ValueError("a scenario has several rows: draw totals, or one option")
+    values = totals[column].to_numpy(float)
+    if not np.isfinite(values).any():
+        raise ValueError(f"there is no {column} to draw")
+    low, high = np.nanmin(values), np.nanmax(values)
+    scale: dict[str, Any] = {"cmap": "viridis", "vmin": low, "vmax": high}
+    if column == "pnl" or low < 0 < high:
+        scale = {"cmap": "RdBu", "norm": CenteredNorm(halfrange=max(-low, high) or 1)}
+
+    days = list(totals.groupby("day_shift"))
+    figure, panels = _panels(len(days), "day shifts", title, width=4.8)
+    for axes, (day, rows) in zip(panels, days, strict=True):
+        grid = rows.pivot(index="vol_shift", columns="spot_shift", values=column)
+        image = axes.imshow(grid.to_numpy(float), origin="lower", aspect="auto", **scale)
+        axes.set_xticks(*_shift_ticks(grid.columns), fontsize=8)
+        axes.set_yticks(*_shift_ticks(grid.index), fontsize=8)
+        axes.set_title("today" if day == 0 else f"day {day:g}", fontsize=10)
+    figure.colorbar(image, ax=panels, label=column)
+    figure.supxlabel("spot shift, %", fontsize=10)
+    figure.supylabel("vol shift, points", fontsize=10)
+    return figure
+
+
+def read_percentiles(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """Reads the file of `theo probe --histogram` into the columns latency_us and fraction."""
+    rows = []
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        cells = line.split()
+        if cells and not cells[0].startswith(("#", "Value")):
+            try:
+                rows.append((float(cells[0]), float(cells[1])))
+            except (IndexError, ValueError):
+                raise ValueError(f"{path}, line {number}: not a value and a percentile") from None
+    if not rows:
+        raise ValueError(f"{path} holds no percentiles")
+    return pd.DataFrame(rows, columns=["latency_us", "fraction"])
+
+
+def percentiles(runs: Mapping[str, pd.DataFrame], *, title: str = "") -> Figure:
+    """Latency by percentile: a curve for each named result of `read_percentiles`."""
+    figure, (axes,) = _panels(1, "runs", title, width=6.4)
+    for name, run in runs.items():
+        _require(run, ["latency_us", "fraction"])
+        # 100% lies at infinity, and the row before it already holds the maximum.
+        finite = run[run["fraction"] < 1]
+        axes.loglog(1 / (1 - finite["fraction"]), finite["latency_us"], label=name)
+    axes.set_xlim(1, max(10, axes.get_xlim()[1]))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{100 - 100 / x:.10g}%"))
+    low, high = axes.get_ylim()
+    steps = (1,) if high > 1000 * low else (1, 2, 5) if high > 10 * low else range(1, 10)
+    axes.yaxis.set_major_locator(LogLocator(subs=list(steps)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:,.10g}"))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_formatter(NullFormatter())
+    axes.set(xlabel="percentile", ylabel="latency, µs")
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    return figure
+
+
+def _require(frame: pd.DataFrame, columns: Iterable[str]) -> None:
+    if missing := [name for name in columns if name not in frame]:
+        raise ValueError(f"these columns are missing: {', '.join(missing)}")
+
+
+def _panels(count: int, what: str, title: str, width: float = 3.6) -> tuple[Figure, list[Axes]]:
+    if count > _MAX_PANELS:
+        raise ValueError(f"{count} {what} are too many for one picture: choose {_MAX_PANELS}")
+    columns = 2 if count == 4 else min(count, max(_PANELS_PER_ROW, math.isqrt(count)))
+    rows = math.ceil(count / columns)
+    figure = Figure((max(6.4, width * columns), max(4, 3 * rows)), layout="constrained")
+    if title:
+        figure.suptitle(title)
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def _draw_side(axes: Axes, options: pd.DataFrame, side: str, colour: str) -> None:
+    if options.empty:
+        return
+    strikes = options["strike"]
+    axes.plot(strikes, options["implied_vol"], ".-", color=colour, lw=1, ms=4, label=f"{side}s")
+    if "implied_vol_bid" in options and "implied_vol_ask" in options:
+        # A side without a vol, such as a bid of zero, leaves that half of the band out.
+        bid = options["implied_vol_bid"].fillna(options["implied_vol"])
+        ask = options["implied_vol_ask"].fillna(options["implied_vol"])
+        axes.fill_between(
+            strikes, bid, ask, color=colour, alpha=0.25, lw=0, label=f"{side}s, bid to ask"
+        )
+
+
+def _shift_ticks(shifts: "pd.Index[Any]") -> tuple[range, list[str]]:
+    places = range(0, len(shifts), math.ceil(len(shifts) / _MAX_LABELS))
+    return places, [
+        f"{round(100 * shifts[i], 6):+g}" if abs(shifts[i]) > 1e-9 else "0" for i in places
+    ]

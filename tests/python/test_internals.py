@@ -1,0 +1,95 @@
+"""The parts that a healthy daemon cannot drive into every state."""
+
+from contextlib import nullcontext
+
+import grpc
+import numpy as np
+import pytest
+from google.protobuf.message import DecodeError
+
+import theo
+from support import PUT
+from theo import _connection, _wire
+from theo._subscription import BaseSubscription
+from theo.v1 import subscription_pb2 as pb
+from theo.v1.valuation_pb2 import Valuations
+
+
+def test_columns_match_the_generated_code_even_in_pieces():
+    prices = np.arange(40.0)
+    data = b"".join(_wire.packed(Valuations, "prices", prices.astype(">f8")[::2]))
+    assert data == Valuations(prices=prices[::2]).SerializeToString()
+    data += Valuations(prices=[7], deltas=[1], statuses=[1, 300, 17]).SerializeToString()
+    rest, taken = _wire.split(Valuations, data, "prices", "statuses")
+    assert rest == Valuations(deltas=[1])
+    assert _wire.doubles(taken["prices"]).tolist() == [*prices[::2], 7]
+    assert _wire.enums(taken["statuses"]).tolist() == [1, 0, 17]
+    with pytest.raises(DecodeError):
+        _wire.split(Valuations, data[:20], "prices")
+
+
+def test_the_shard_is_spelt_as_the_cpp_client_spells_it():
+    assert _connection.shard_metadata("BRK.B é\n%") == (("theo-shard", "BRK.B%20%C3%A9%0A%25"),)
+
+
+class Offline(BaseSubscription):
+    def _changing(self):
+        return nullcontext()
+
+    def sent(self):
+        return pb.SubscribeRequest.FromString(self._ledger.next_request())
+
+    def answer(self, chain_id=0, tick_id=0, version=1, prices=(1.0,)):
+        values = Valuations(statuses=[1], prices=prices)
+        result = pb.ChainResult(
+            chain_id=chain_id, tick_id=tick_id, version=version, valuations=values
+        )
+        self._on_response(pb.SubscribeResponse(results=[result]).SerializeToString())
+
+    def events(self):
+        return list(iter(self._take_event, None))
+
+
+@pytest.fixture
+def offline():
+    subscription = Offline("nowhere")
+    subscription.register("A", **PUT)
+    subscription.register("B", **PUT)
+    subscription.sent()
+    return subscription
+
+
+def test_waiting_ticks_merge(offline):
+    offline.tick("A", 1)
+    offline.tick("A", 2)
+    assert offline.sent() == pb.SubscribeRequest(ticks=[pb.Tick(tick_id=2, spot=2)])
+
+
+def test_a_tick_does_not_overtake_a_newer_registration(offline):
+    offline.tick("A", 1)
+    offline.register("A", **PUT)
+    first, second = offline.sent(), offline.sent()
+    assert (len(first.ticks), len(first.updates)) == (1, 0)
+    assert (len(second.ticks), len(second.updates)) == (0, 1)
+
+
+def test_a_slow_reader_gets_the_newest_prices_of_each_chain(offline):
+    offline.answer(0, tick_id=1)
+    offline.answer(1, tick_id=1, version=2)
+    offline.answer(0, tick_id=2)
+    assert [(event.chain, event.tick_id) for event in offline.events()] == [("A", 2), ("B", 1)]
+
+
+def test_an_outage_is_told_once_and_before_newer_prices(offline):
+    offline.answer()
+    offline._on_end(grpc.StatusCode.INTERNAL, "reset by a proxy")
+    offline._on_end(grpc.StatusCode.UNAVAILABLE, "no daemon")
+    offline.answer(tick_id=1)
+    assert list(map(type, offline.events())) == [theo.Disconnected, theo.Reconnected, theo.Prices]
+
+
+def test_what_reconnecting_cannot_mend_is_an_error(offline):
+    with pytest.raises(theo.Error, match="too large"):
+        offline._on_end(grpc.StatusCode.RESOURCE_EXHAUSTED, "too large")
+    with pytest.raises(theo.Error, match="2 values of price"):
+        offline.answer(prices=[1, 2])
