@@ -108,13 +108,12 @@ def test_a_new_daemon_gets_the_accepted_inputs_and_the_last_tick(connect, own_da
     until(subscription, theo.Disconnected)
     assert not subscription.connected
     own_daemon.kill()
-    version = subscription.amend("XYZ", rate=0.02)
     tick = subscription.tick("XYZ", 105)
+    version = subscription.amend("XYZ", rate=0.02)
     own_daemon.start()
 
     assert subscription.receive(PATIENCE) == theo.Reconnected()
-    event = prices(subscription, version=version)
-    assert event.tick_id == tick
+    event = prices(subscription, tick, version)
     assert_prices(event, spot=105 * 0.98, vol=0.3, rate=0.02, dividend_yield=0.01)
 
 

@@ -265,7 +265,7 @@ class AsyncSubscription(BaseSubscription):
 
     async def _stream(self) -> tuple[grpc.StatusCode, str | None]:
         self._ledger.rewind()
-        call = self._subscribe(metadata=self._metadata, wait_for_ready=not self._connected)
+        call = self._subscribe(metadata=self._metadata)
         writer = asyncio.create_task(self._write(call))
         try:
             async for response in call:

@@ -247,7 +247,6 @@ class Subscription(BaseSubscription):
             self._call = self._subscribe(
                 self._requests(self._streams_ended),
                 metadata=self._metadata,
-                wait_for_ready=not self._connected,
             )
             return True
 

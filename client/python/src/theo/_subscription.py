@@ -19,8 +19,10 @@ from theo._ledger import Ledger
 if TYPE_CHECKING:
     import pandas as pd
 
+# Streams fail at once and are tried again. One that waited for its connection would hold a first
+# request whose spots grew stale meanwhile.
 _FIRST_BACKOFF_SECONDS = 0.01
-_MAX_BACKOFF_SECONDS = 0.5
+_MAX_BACKOFF_SECONDS = 0.2
 # A daemon that stops says UNAVAILABLE. A proxy that loses its daemon resets the stream or ends it
 # without a status, which gRPC reports as one of the others.
 _OUTAGES = {
