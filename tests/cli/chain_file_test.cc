@@ -25,6 +25,7 @@ class ChainFileTest : public ::testing::Test {
   // "call 95 in 30 days on 100: 6.1 ok" for each contract.
   static std::vector<std::string> Summary(const Chain& chain) {
     std::vector<std::string> lines;
+    lines.reserve(chain.book.options.size());
     for (const Option& o : chain.book.options) {
       lines.push_back(absl::StrCat(Name(o.type), " ", o.strike, " in ", o.years * 365, " days on ",
                                    o.spot, ": ", o.quote, " ", o.status));
@@ -108,9 +109,21 @@ TEST_F(ChainFileTest, NoRowIsDropped) {
       "garbled,95,6,7\nXYZ260515C00095000,95,6,6\n",
       market_);
   std::vector<absl::string_view> statuses;
+  statuses.reserve(chain.book.options.size());
   for (const Option& option : chain.book.options) statuses.push_back(option.status);
   EXPECT_THAT(statuses, ElementsAre("expired", "no_quote", "no_quote", "crossed", "invalid_strike",
                                     "invalid_symbol", "ok"));
+}
+
+TEST_F(ChainFileTest, AGarbledSymbolTakesTheRootOnlyWhereThereIsJustOne) {
+  const std::string bytes =
+      "symbol,type,strike,expiry,bid,ask\n???,C,95,2026-05-15,6,7\n"
+      "SPX260515P00095000,P,95,2026-05-15,1,2\n";
+  const Book book = Read(bytes, market_).book;
+  EXPECT_EQ(book.options.at(0).status, kOk);
+  EXPECT_EQ(book.options.at(0).underlying, book.options.at(1).underlying);
+  const Chain mixed = Read(bytes + "SPXW260515P00095000,P,95,2026-05-15,1,2\n", market_);
+  EXPECT_EQ(mixed.book.options.at(0).status, "invalid_symbol");
 }
 
 TEST_F(ChainFileTest, TheSymbolSettlesAnAmbiguousDate) {
@@ -125,6 +138,14 @@ TEST_F(ChainFileTest, NamesTheFlagForWhatIsMissing) {
   EXPECT_THAT(said(), HasSubstr("add --expiry"));
   EXPECT_TRUE(Read("expiry,strike,bid,ask\n2026-05-15,95,6,7\n", market_).listings.empty());
   EXPECT_THAT(said(), HasSubstr("add --type"));
+}
+
+TEST_F(ChainFileTest, FlagsCannotTurnAContractIntoAnother) {
+  const std::string bytes = "symbol,bid,ask\nXYZ260515C00095000,6,7\n";
+  EXPECT_TRUE(Read(bytes, {.spot = "100", .type = "put", .as_of = "2026-04-15"}).listings.empty());
+  EXPECT_TRUE(
+      Read(bytes, {.spot = "100", .as_of = "2026-04-15", .expiry = "2026-06-19"}).listings.empty());
+  EXPECT_THAT(said(), AllOf(HasSubstr("leave out --type"), HasSubstr("leave out --expiry")));
 }
 
 TEST_F(ChainFileTest, OneSpotCannotServeTwoUnderlyings) {

@@ -27,6 +27,7 @@ class ContractTableTest : public ::testing::Test {
   template <typename Value>
   static std::vector<Value> All(const Book& book, Value Option::* field) {
     std::vector<Value> values;
+    values.reserve(book.options.size());
     for (const Option& option : book.options) values.push_back(option.*field);
     return values;
   }

@@ -68,6 +68,11 @@ TEST(Table, ReadsWindowsText) {
   EXPECT_EQ(Flatten("type,strike\ncaf\xE9,\x80 5\n"), "type/strike/café/€ 5/");
 }
 
+TEST(Table, AZeroByteSpoilsOnlyItsCell) {
+  EXPECT_EQ(Flatten(std::string("type,strike\nput,9") + '\0' + "\ncall,1\n"),
+            "type/strike/put/9\uFFFD/call/1/");
+}
+
 TEST(Table, KeepsRowsThatOnlyResembleRemarks) {
   EXPECT_EQ(Flatten("id,type,strike\nSUM,put,1\n#2,put,2\nput\n"),
             "id/type/strike/SUM/put/1/#2/put/2/put///");

@@ -27,6 +27,10 @@ absl::Status SetYields(const Assumptions& given, Chain& chain, Pricer& pricer, M
   // A future costs nothing to hold, so it has no drift.
   for (Option& option : chain.book.options) option.yield = given.yield.value_or(option.rate);
   messages.Say(given.yield ? "yield from --yield" : "options on a future: the yield is the rate");
+  const auto differ = [](const Listing& a, const Listing& b) { return a.expiry != b.expiry; };
+  if (given.future && std::ranges::adjacent_find(chain.listings, differ) != chain.listings.end()) {
+    messages.Say("--future serves every expiry here; other months may need another future");
+  }
   return absl::OkStatus();
 }
 

@@ -114,9 +114,7 @@ class ChainReader {
     date_order_ = given_.date_order.value_or(side.expiry ? cells_.notation(*side.expiry).date_order
                                                          : DateOrder::kUnknown);
     heading_.ReadTitles(table_, cells_.notation(side.bid ? *side.bid : *side.price), date_order_);
-    has_symbols_ = side.symbol && AnyCell(*side.symbol, [](absl::string_view text) {
-                     return ReadSymbol(text).has_value();
-                   });
+    has_symbols_ = !SymbolRoots(1).empty();
     if (sides_.size() == 2 && !side.named_type) NameSides();
     std::vector<std::string> missing;
     if (!side.strike && !has_symbols_) missing.emplace_back("no column \"strike\"");
@@ -131,12 +129,28 @@ class ChainReader {
     return absl::OkStatus();
   }
 
-  template <typename Predicate>
-  bool AnyCell(size_t column, Predicate holds) const {
-    for (size_t row = 0; row < table_.row_count(); ++row) {
-      if (holds(table_.cell(row, column))) return true;
+  // The first `count` different roots of the file's symbols.
+  std::set<std::string> SymbolRoots(size_t count) const {
+    std::set<std::string> roots;
+    for (size_t row = 0; row < table_.row_count() && roots.size() < count; ++row) {
+      for (const Side& side : sides_) {
+        if (!side.symbol) continue;
+        if (const auto symbol = ReadSymbol(table_.cell(row, *side.symbol)))
+          roots.insert(symbol->root);
+      }
     }
-    return false;
+    return roots;
+  }
+
+  // The root picks the style, the hour of expiry and the forward, so a contract whose symbol is
+  // unreadable is priced only where its root is beyond doubt.
+  std::string RootWithoutSymbol(const Side& side, RowReader& row) {
+    if (!has_symbols_) return RootIn(side, row);
+    if (symbol_roots_.empty()) symbol_roots_ = SymbolRoots(2);
+    if (symbol_roots_.size() > 1 || !side.strike || !(side.expiry || given_.expiry)) {
+      row.Fail(side.symbol, "invalid_symbol", Unreadable("not an option's symbol"));
+    }
+    return *symbol_roots_.begin();
   }
 
   std::string ColumnName(size_t column) const {
@@ -206,13 +220,10 @@ class ChainReader {
         has_symbols_ && side.symbol ? ReadSymbol(row.text(*side.symbol)) : std::nullopt;
     Listing listing;
     Option option{.years = kNoValue};
-    if (has_symbols_ && !symbol && (!side.strike || !(side.expiry || given_.expiry))) {
-      row.Fail(side.symbol, "invalid_symbol", Unreadable("not an option's symbol"));
-    }
+    option.underlying = RootIndex(symbol ? symbol->root : RootWithoutSymbol(side, row));
     listing.type = ReadContractType(side, symbol, row);
     option.type = listing.type.value_or(OptionType::kPut);
     option.strike = ReadContractStrike(side, symbol, row);
-    option.underlying = RootIndex(symbol ? symbol->root : RootIn(side, row));
     const RootTraits& traits = traits_[option.underlying];
     option.style = side.style && !given_.style ? row.Read(*side.style, "invalid_style", ReadStyle)
                                                : given_.style.value_or(traits.style);
@@ -231,8 +242,8 @@ class ChainReader {
 
   std::optional<OptionType> ReadContractType(const Side& side, const std::optional<Symbol>& symbol,
                                              RowReader& row) const {
-    std::optional<OptionType> type = given_.type;
-    if (side.type && !type) {
+    std::optional<OptionType> type;
+    if (side.type) {
       const absl::StatusOr<OptionType> named = ReadType(row.text(*side.type));
       if (named.ok()) type = *named;
       if (type && symbol && type != symbol->type) Contradict(row, *side.type, "invalid_type");
@@ -241,7 +252,10 @@ class ChainReader {
     if (!type) type = side.named_type;
     if (!type && side.strike) type = TypeAfterStrike(row.text(*side.strike));
     if (!type && !side.type) type = heading_.type;
-    if (type) return type;
+    if (type && given_.type && type != given_.type) {
+      row.Fail({}, "invalid_type", Unsettled("this is a ", Name(*type), "; leave out --type"));
+    }
+    if (type || given_.type) return type ? type : given_.type;
     if (side.type) {
       row.Read(*side.type, "invalid_type", ReadType);
     } else if (has_symbols_) {
@@ -284,9 +298,23 @@ class ChainReader {
     return entry->second;
   }
 
+  // The flag may fill in an expiry, or give its hour. It must not move a chain's other expiries.
+  void CheckGivenExpiry(const Side& side, const std::optional<Symbol>& symbol, RowReader& row) {
+    std::optional<Moment> own = heading_.expiry;
+    if (side.expiry && CachedMoment(row, *side.expiry).ok()) own = *CachedMoment(row, *side.expiry);
+    if (symbol) own = Moment{symbol->expiry};
+    if (!own || std::abs(own->day - given_.expiry->day) <= 1) return;
+    row.Fail(
+        {}, "invalid_expiry",
+        Unsettled("this expires on ", absl::FormatCivilTime(own->day), "; leave out --expiry"));
+  }
+
   std::optional<Moment> ReadExpiry(const Side& side, const std::optional<Symbol>& symbol,
                                    RowReader& row) {
-    if (given_.expiry) return given_.expiry;
+    if (given_.expiry) {
+      CheckGivenExpiry(side, symbol, row);
+      return given_.expiry;
+    }
     if (!side.expiry) {
       if (symbol) return Moment{symbol->expiry};
       if (!heading_.expiry) {
@@ -445,6 +473,7 @@ class ChainReader {
   Heading heading_;
   DateOrder date_order_ = DateOrder::kUnknown;
   bool has_symbols_ = false;
+  std::set<std::string> symbol_roots_;  // At most a few; filled when first needed.
   double spot_ = 0;
   Side::Place spot_column_;
   Side::Place as_of_column_;

@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cli/table/status.h"
@@ -173,7 +174,13 @@ absl::StatusOr<std::string> DecodeText(std::string bytes, Messages& messages) {
   }
   THEO_ASSIGN_OR_RETURN(std::string text, ToUtf8(std::move(bytes), messages));
   if (text.ends_with('\x1A')) text.pop_back();  // DOS marks the end of a file so.
-  if (absl::StrContains(text, '\0')) return Unreadable("the file is not text: it holds zero bytes");
+  if (absl::StrContains(text, '\0')) {
+    const size_t zeros = std::ranges::count(text, '\0');
+    if (zeros > text.size() / 10)
+      return Unreadable("the file is not text: it is full of zero bytes");
+    // A few are damage, and spoil only their own cells.
+    absl::StrReplaceAll({{absl::string_view("\0", 1), "\uFFFD"}}, &text);
+  }
   if (absl::StrContains(text, '\r')) UnifyLineEnds(text);
   return text;
 }
