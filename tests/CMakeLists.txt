@@ -6,7 +6,11 @@ function(theo_test name)
   theo_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE theo_test_paths GTest::gmock_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+  install(TARGETS ${name} COMPONENT tests EXCLUDE_FROM_ALL)
 endfunction()
+
+install(PROGRAMS run-packed.sh TYPE BIN RENAME run-tests COMPONENT tests EXCLUDE_FROM_ALL)
+install(DIRECTORY data DESTINATION share/theo/tests COMPONENT tests EXCLUDE_FROM_ALL)
 
 add_subdirectory(support)
 foreach(folder reference unit backends client cli end_to_end bench/transport bench)

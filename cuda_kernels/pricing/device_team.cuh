@@ -22,6 +22,7 @@ class TeamBase {
   }
 
   THEO_TEAM static int lane() { return static_cast<int>(threadIdx.x % kSize); }
+  THEO_TEAM static int IndexInBlock() { return static_cast<int>(threadIdx.x / kSize); }
 };
 
 // More than a warp: the whole block, trading values through shared memory.
@@ -88,6 +89,10 @@ class DeviceTeam<32> : public TeamBase<32> {
   THEO_TEAM static T Broadcast(const T& x, int source) {
     return ByWords(x, [source](uint32_t word) { return __shfl_sync(kAll, word, source); });
   }
+
+  // By way of a shuffle, which tells the compiler that the lanes agree on all that follows from it.
+  // Otherwise it guards every later shuffle against divergence.
+  THEO_TEAM static int IndexInBlock() { return Broadcast(TeamBase::IndexInBlock(), 0); }
 
   THEO_TEAM static bool Any(bool x) { return __any_sync(kAll, x) != 0; }
 

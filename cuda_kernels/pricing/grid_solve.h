@@ -21,15 +21,20 @@ struct GridSolve {
                                             const numerics::Timeline& timeline,
                                             numerics::Slice& slice) {
     const auto setup = numerics::GridSetup<Real>::Of(problem, timeline);
-    if (problem.output == numerics::Output::kSlice) {
+    const bool sliced = problem.output == numerics::Output::kSlice;
+    const auto fine_grid = March<2>(team, problem, timeline, setup);
+    const auto fine = fine_grid.SampleAtSpot();
+    if (sliced) fine_grid.KeepIn(slice, fine);
+    const auto coarse_grid = March<1>(team, problem, timeline, setup);
+    const auto coarse = coarse_grid.SampleAtSpot();
+    if (sliced) {
+      coarse_grid.KeepIn(slice, fine);
       team.Each(
           [&](int lane) {
-            if (lane == 0) setup.Describe(slice);
+            if (lane == 0) setup.Describe(slice, fine);
           },
           team.lane());
     }
-    const auto fine = March<2>(team, problem, timeline, setup, slice);
-    const auto coarse = March<1>(team, problem, timeline, setup, slice);
     return numerics::ReadOut(problem, timeline, setup.base, fine, coarse);
   }
 
@@ -48,10 +53,10 @@ struct GridSolve {
 
  private:
   template <int kRefinement, class Team>
-  THEO_TEAM static numerics::Sample<Real> March(Team& team, const numerics::Problem& problem,
-                                                const numerics::Timeline& timeline,
-                                                const numerics::GridSetup<Real>& setup,
-                                                numerics::Slice& slice) {
+  THEO_TEAM static TeamGrid<Team, Real, kRefinement> March(Team& team,
+                                                           const numerics::Problem& problem,
+                                                           const numerics::Timeline& timeline,
+                                                           const numerics::GridSetup<Real>& setup) {
     TeamGrid<Team, Real, kRefinement> grid(team, setup);
     const numerics::TimePlan<Real> plan(problem, timeline, setup.escape, kRefinement);
     const bool before_dividends = problem.exercises_before_dividends();
@@ -62,8 +67,7 @@ struct GridSolve {
     } else {
       grid.template March<FreeStepper>(plan, before_dividends);
     }
-    if (problem.output == numerics::Output::kSlice) grid.KeepIn(slice);
-    return grid.SampleAtSpot();
+    return grid;
   }
 };
 

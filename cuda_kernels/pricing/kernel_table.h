@@ -20,7 +20,7 @@ template <int kAbove, int kCount>
 struct PaperKernel {
   static constexpr int kLanes = 32;
   static constexpr int kTeams = kCount <= 8 ? 8 : 4;
-  static constexpr int kBlocks = kCount <= 5 ? 5 : 2;
+  static constexpr int kBlocks = kCount <= 5 ? 4 : 2;
   static constexpr bool kSlices = false;
 
   THEO_INLINE static bool Takes(const numerics::Problem& problem) {

@@ -37,8 +37,8 @@ __global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlock
   __shared__ Solution solutions[Kernel::kTeams];
   __shared__ Slice slice;
   const int thread = static_cast<int>(threadIdx.x);
-  const int own = thread / Kernel::kLanes;
   DeviceTeam<Kernel::kLanes> team;
+  const int own = Kernel::kTeams == 1 ? 0 : team.IndexInBlock();
 
   for (int start = first + static_cast<int>(blockIdx.x) * Kernel::kTeams; start < end;
        start += static_cast<int>(gridDim.x) * Kernel::kTeams) {

@@ -37,6 +37,8 @@ THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& pro
   const auto rows_from = [scheme](Real node) {
     typename Solver::Rows rows;
     THEO_UNROLL for (int j = 0; j < kCount; ++j) rows[j] = scheme.Row(node + static_cast<Real>(j));
+    if (node == 0) rows[0].diagonal = scheme.edge_diagonal;
+    if (node == (Team::kLanes - 1) * kCount) rows[kCount - 1].upper = 0;  // Beyond it lies a 0.
     return rows;
   };
   const Solver solver(team, team.Each(rows_from, first));
@@ -51,13 +53,15 @@ THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& pro
         return own;
       },
       solver.factors(), first);
-  for (int step = problem.time_steps; step > 0; --step) {
-    team.Each(
-        [](Column& own, const Factors& f, const Column& x) {
-          THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = 2 * f.scale[j] * x[j] - own[j];
-        },
-        values, solver.factors(), solver.Solve(team, values));
-  }
+  solver.WithLevels([&](auto levels) {
+    for (int step = problem.time_steps; step > 0; --step) {
+      team.Each(
+          [](Column& own, const Factors& f, const Column& x) {
+            THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = 2 * f.scale[j] * x[j] - own[j];
+          },
+          values, solver.factors(), solver.Solve(team, values, levels));
+    }
+  });
   team.Each(
       [](Column& own, const Factors& f) {
         THEO_UNROLL for (int j = 0; j + 1 < kCount; ++j) own[j] *= numerics::Reciprocal(f.scale[j]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <type_traits>
 
 #include "cuda_kernels/pricing/team.h"
 #include "engine/numerics/matrix_row.h"
@@ -17,6 +18,8 @@ class PcrSolver {
  public:
   using Column = Nodes<Real, kCount>;
   using Rows = std::array<numerics::MatrixRow<Real>, kCount>;
+
+  static constexpr int kLeastLevels = 3;
 
   struct Factors {
     Column scale;  // What Solve expects each row's right-hand side to be multiplied by.
@@ -46,8 +49,20 @@ class PcrSolver {
 
   THEO_TEAM const Lanes<Team, Factors>& factors() const { return factors_; }
 
+  // How many levels of reduction this matrix needs.
+  THEO_TEAM int levels() const { return levels_; }
+
+  // Calls use(levels()) with a constant, so that a short loop of solves has no branch in it.
+  template <int kFrom = kLeastLevels, class Use>
+  THEO_TEAM void WithLevels(Use use) const {
+    if constexpr (kFrom < kLevels<Team>) {
+      if (levels_ > kFrom) return WithLevels<kFrom + 1>(use);
+    }
+    use(std::integral_constant<int, kFrom>());
+  }
+
   // `x` is the right-hand side times Factors::scale.
-  THEO_TEAM Lanes<Team, Column> Solve(Team& team, Lanes<Team, Column> x) const {
+  THEO_TEAM Lanes<Team, Column> Solve(Team& team, Lanes<Team, Column> x, int levels) const {
     team.Each(
         [](Column& y, const Factors& f) {
           THEO_UNROLL for (int j = 1; j < kJoint; ++j) y[j] += f.lower[j] * y[j - 1];
@@ -61,7 +76,7 @@ class PcrSolver {
         x, factors_, team.FromAbove(NodeAt(team, x, 0), 1));
 
     THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
-      if (level >= kLeastLevels && level >= levels_) break;
+      if (level >= kLeastLevels && level >= levels) break;
       team.Each(
           [level](Real& own, const Factors& f, Real below, Real above) {
             own = own + f.from_below[level] * below + f.from_above[level] * above;
@@ -84,7 +99,6 @@ class PcrSolver {
  private:
   using Row = numerics::MatrixRow<Real>;
   static constexpr int kJoint = kCount - 1;
-  static constexpr int kLeastLevels = 3;
 
   THEO_TEAM static void EliminateInner(Factors& f, const Rows& rows) {
     THEO_UNROLL for (int j = 0; j < kJoint; ++j) {

@@ -38,7 +38,7 @@ class FreeStepper {
       }
       return own;
     };
-    return solver_.Solve(team, team.Each(source, solver_.factors(), rises));
+    return solver_.Solve(team, team.Each(source, solver_.factors(), rises), solver_.levels());
   }
 
  private:

@@ -62,14 +62,14 @@ class TeamGrid {
                                   at(values_, 1));
   }
 
-  THEO_TEAM void KeepIn(numerics::Slice& slice) const {
+  THEO_TEAM void KeepIn(numerics::Slice& slice, const numerics::Sample<Real>& tangent) const {
     team_.Each(
-        [&slice](const Column& values, int lane) {
+        [&](const Column& nodes, const Column& values, int lane) {
           THEO_UNROLL for (int j = 0; j < kCount; ++j) {
-            slice.Keep(kRefinement == 2, Offset(lane, j), static_cast<float>(values[j]));
+            slice.Keep(kRefinement == 2, Offset(lane, j), tangent.Residual(nodes[j], values[j]));
           }
         },
-        values_, team_.lane());
+        nodes_, values_, team_.lane());
   }
 
  private:

@@ -9,7 +9,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-add_link_options(LINKER:--as-needed)
+# An RPATH, unlike a RUNPATH, also serves the libraries' own libraries: see deploy/package.sh.
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/theo")
+add_link_options(LINKER:--as-needed,--disable-new-dtags)
 
 find_program(THEO_CCACHE ccache)
 if(THEO_CCACHE)

@@ -24,8 +24,8 @@ ChainSlices::ChainSlices(const pricing::Request& request, pricing::SolvedChain s
   const size_t count = solved_.problems.size();
   const size_t padded = (count + kTileWidth<float> - 1) / kTileWidth<float> * kTileWidth<float>;
   for (auto* column : {&table_.per_scale, &table_.per_pitch}) column->resize(padded);
-  for (auto* column : {&table_.base, &table_.sign, &table_.strike, &table_.vol, &table_.rate,
-                       &table_.yield, &table_.american, &table_.exercises_any_time}) {
+  for (auto* column : {&table_.base, &table_.tilt, &table_.sign, &table_.strike, &table_.vol,
+                       &table_.rate, &table_.yield, &table_.american, &table_.exercises_any_time}) {
     column->resize(padded);
   }
   const int stride = pricing::ProblemsPerOption(columns_);
@@ -47,6 +47,7 @@ void ChainSlices::Describe(size_t index) {
   table_.per_scale[index] = 1 / slice.scale;
   table_.per_pitch[index] = 1 / slice.pitch;
   table_.base[index] = slice.base;
+  table_.tilt[index] = slice.tilt;
   table_.sign[index] = terms.sign;
   table_.strike[index] = terms.strike;
   table_.vol[index] = terms.vol;

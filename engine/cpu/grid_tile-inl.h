@@ -33,13 +33,15 @@ class GridTile {
     }
     PlaceFineNodes();
     const Samples fine = March(2, batch);
+    KeepSlices(true, fine);
     for (int i = 1; i < kMaxNodes / 2; ++i) nodes_[i] = nodes_[2 * i];
     const Samples coarse = March(1, batch);
+    KeepSlices(false, fine);
     for (int lane = 0; lane < count(); ++lane) {
       const auto& [problem, solution, slice] = entries[lane];
       *solution = numerics::ReadOut(*problem, batch.TimelineOf(*problem), setups_[lane].base,
                                     fine[lane], coarse[lane]);
-      if (slice != nullptr) setups_[lane].Describe(*slice);
+      if (slice != nullptr) setups_[lane].Describe(*slice, fine[lane]);
     }
   }
 
@@ -110,7 +112,7 @@ class GridTile {
         lines_[lane].TakeBackDividend(legs[lane]);
         if (entries_[lane].problem->exercises_before_dividends()) chosen[lane] = 1;
       }
-      if (solves == 0) return ReadSamples(refinement);
+      if (solves == 0) return ReadSamples();
       if (std::count(chosen.begin(), chosen.end(), 1) > 0) ExerciseAtInstant(chosen);
       Factor(legs);
       for (int solve = 0; solve < solves; ++solve) Step(legs, solve);
@@ -211,20 +213,27 @@ class GridTile {
     }
   }
 
-  Samples ReadSamples(int refinement) const {
+  Samples ReadSamples() const {
     Samples samples{};
     const int spot = size_ / 2;
-    constexpr int kReach = numerics::Slice::kFineNodes / 2;
+
     for (int lane = 0; lane < count(); ++lane) {
       samples[lane] = numerics::SampleAtSpot(nodes_[spot - 1][lane], nodes_[spot + 1][lane],
                                              values_[spot - 1][lane], values_[spot][lane],
                                              values_[spot + 1][lane]);
-      numerics::Slice* slice = entries_[lane].slice;
-      for (int offset = -kReach; slice != nullptr && offset < kReach; ++offset) {
-        slice->Keep(refinement == 2, offset, static_cast<float>(values_[spot + offset][lane]));
-      }
     }
     return samples;
+  }
+
+  void KeepSlices(bool fine_grid, const Samples& tangents) const {
+    constexpr int kReach = numerics::Slice::kFineNodes / 2;
+    for (int lane = 0; lane < count(); ++lane) {
+      numerics::Slice* slice = entries_[lane].slice;
+      for (int offset = -kReach; slice != nullptr && offset < kReach; ++offset) {
+        const int i = size_ / 2 + offset;
+        slice->Keep(fine_grid, offset, tangents[lane].Residual(nodes_[i][lane], values_[i][lane]));
+      }
+    }
   }
 
   Cells<Real> nodes_[kMaxNodes];

@@ -63,6 +63,7 @@ void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, doubl
                    double spot, const numerics::BatchView& out) {
   const Floats::Tag tag;
   const auto log_spot = static_cast<float>(std::log(spot / grid_spot));
+  const double moved = spot / grid_spot - 1;
   const auto per_ratio = static_cast<float>(grid_spot / spot);
   for (size_t first = 0; first < slices.size(); first += kTileWidth<float>) {
     const int count = static_cast<int>(std::min<size_t>(kTileWidth<float>, slices.size() - first));
@@ -90,14 +91,14 @@ void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, doubl
       const float nodes_per_log = per_scale[lane] * per_pitch[lane] * per_cosh;
       const float bend = 1 + stretched * per_scale[lane] * per_cosh * per_cosh;
       const float by_log = by_node.slope * nodes_per_log;
+      const size_t i = first + lane;
       const numerics::Sample<float> sample = {
           .value = by_node.value,
-          .slope = by_log * per_ratio,
+          .slope = by_log * per_ratio + static_cast<float>(table.tilt[i]),
           .curvature = (by_node.curvature * nodes_per_log * nodes_per_log - by_log * bend) *
                        per_ratio * per_ratio,
           .spacing = 1 / (nodes_per_log * per_ratio)};
 
-      const size_t i = first + lane;
       const numerics::Terms terms = {table.sign[i],
                                      table.strike[i],
                                      table.vol[i],
@@ -106,7 +107,7 @@ void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, doubl
                                      table.american[i] != 0,
                                      table.exercises_any_time[i] != 0};
       const numerics::Solution solution =
-          numerics::Finish(terms, spot, grid_spot, table.base[i], sample);
+          numerics::Finish(terms, spot, grid_spot, table.base[i] + table.tilt[i] * moved, sample);
       out.values[i] = solution.value;
       out.deltas[i] = solution.delta;
       out.gammas[i] = solution.gamma;

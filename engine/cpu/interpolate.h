@@ -17,6 +17,7 @@ struct SliceTable {
   std::vector<float> per_scale;
   std::vector<float> per_pitch;
   std::vector<double> base;
+  std::vector<double> tilt;
   // The fields of numerics::Terms. The flags are as wide as the rest, so that the loop vectorises.
   std::vector<double> sign;
   std::vector<double> strike;

@@ -65,12 +65,14 @@ class PaperTile {
       Node& node = nodes_[i];
       const auto place = static_cast<float>(i);
       ForEachLane<float>([&](int lane) {
-        const Scheme scheme = {variance[lane], drift[lane], edge_diagonal[lane], shared.last};
+        const Scheme scheme = {
+            .variance = variance[lane], .drift = drift[lane], .last = shared.last};
         const numerics::MatrixRow<float> row = scheme.Row(place);
         node.lower[lane] = row.lower;
         node.partial[lane] = row.diagonal;
         node.upper[lane] = row.upper;
       });
+      if (i == 0) node.partial = edge_diagonal;
       const Floats lower = Floats::Of(node.lower);
       const Floats scale = Floats::Of(1.F) / NegMulAdd(lower, upper, Floats::Of(node.partial));
       upper = Floats::Of(node.upper) * scale;
@@ -88,6 +90,7 @@ class PaperTile {
       x = MulAdd(Floats::Of(node.lower), x, Floats::Of(node.value));
       x.StoreTo(node.partial);
     }
+    x = Floats::Of(0.F);
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       x = MulAdd(Floats::Of(node->upper), x, Floats::Of(node->partial));
       (Floats::Of(node->twice_scale) * x - Floats::Of(node->value)).StoreTo(node->value);

@@ -4,6 +4,7 @@
 #include "engine/numerics/exercise.h"
 #include "engine/numerics/outlook.h"
 #include "engine/numerics/problem.h"
+#include "engine/numerics/readout.h"
 #include "engine/numerics/real.h"
 #include "engine/numerics/spot_grid.h"
 #include "engine/numerics/time_plan.h"
@@ -30,8 +31,9 @@ struct GridSetup {
   // The grid's value of an option that is not exercised at expiry.
   THEO_INLINE Real worthless() const { return static_cast<Real>(-base); }
 
-  THEO_INLINE void Describe(Slice& slice) const {
-    slice.base = base;
+  THEO_INLINE void Describe(Slice& slice, const Sample<Real>& tangent) const {
+    slice.base = base + tangent.value;
+    slice.tilt = tangent.slope;
     slice.scale = static_cast<float>(grid.scale);
     slice.pitch = static_cast<float>(grid.pitch);
   }

@@ -43,12 +43,13 @@ struct PaperScheme {
 
   THEO_INLINE Real Payoff(Real node) const { return Max(1 - node * spacing, Real{0}); }
 
+  // For node 0, put edge_diagonal in place of the diagonal.
   THEO_INLINE MatrixRow<Real> Row(Real node) const {
     const Real inner = node < last ? node : 0;
-    const Real diffusion = variance * inner * inner;
-    return {.lower = diffusion - drift * inner,
-            .diagonal = node > 0 ? 1 + 2 * (diffusion + drift) : edge_diagonal,
-            .upper = node + 1 < last ? diffusion + drift * inner : 0};
+    const Real slope = variance * inner;
+    const Real lower = (slope - drift) * inner;
+    const Real upper = (slope + drift) * inner;
+    return {.lower = lower, .diagonal = (1 + 2 * drift) + lower + upper, .upper = upper};
   }
 
   // The weight of a node in the linear interpolation at a place between nodes.

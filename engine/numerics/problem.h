@@ -127,13 +127,15 @@ THEO_INLINE OptionStatus StatusOf(double value) {
                                                     : OptionStatus::kNotConverged;
 }
 
-// The values of both grids at the nodes round the spot, in units of the spot and less `base`.
+// The values of both grids at the nodes round the spot, in units of the spot. Each is held as its
+// distance from the tangent base + tilt * (z - 1), so that float keeps the digits of gamma.
 // The spot is on node kFineNodes / 2 of `fine` and kCoarseNodes / 2 of `coarse`.
 struct alignas(16) Slice {
   static constexpr int kFineNodes = 64;
   static constexpr int kCoarseNodes = 32;
 
   double base;
+  double tilt;
   float scale;  // Node i lies at log-spot scale * sinh(pitch * i) from the spot, on the fine grid.
   float pitch;
   float fine[kFineNodes];

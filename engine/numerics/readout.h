@@ -13,6 +13,11 @@ struct Sample {
   Real slope;
   Real curvature;
   Real spacing;  // Between nodes there.
+
+  // How far a node's value lies above the tangent.
+  THEO_INLINE float Residual(Real node, Real at_node) const {
+    return static_cast<float>((at_node - value) - slope * node);
+  }
 };
 
 // From the middle node, which is 0, and its neighbours at `before` and `after`.

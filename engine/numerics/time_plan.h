@@ -99,16 +99,17 @@ class TimePlan {
 
     const bool early = problem_.exercise != Exercise::kNever;
     const bool any_time = problem_.exercises_any_time();
-    const bool kinked = time_ == problem_.years || problem_.exercises_before_dividends();
     const auto years = static_cast<float>(stretch_start_ - stretch_end_);
     const float share = std::sqrt(years * Reciprocal(static_cast<float>(problem_.years)));
     float steps = Max(6.F, (any_time ? 22.F : early ? 16.F : 12.F) * share);
     // Near now, the boundary's passage through the grid has no time to average out.
-    if (any_time && before < 0) steps += Min(40 * escape_ * std::sqrt(years), 128.F);
+    const float nearness = years * Reciprocal(static_cast<float>(stretch_start_));
+    if (any_time) steps += Min(40 * escape_ * std::sqrt(years), 128.F) * nearness * nearness;
     steps_ = kStepFactor * RoundUp(steps);
 
-    damping_ = !kinked ? 0 : any_time ? 1 : 2;
-    const bool graded = kinked && early;
+    // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
+    damping_ = any_time ? 1 : 2;
+    const bool graded = early && (time_ == problem_.years || problem_.call);
     steps_done_ = 0;
     halvings_ = 0;
     while (graded && (steps_ >> (halvings_ + 1)) >= 3) ++halvings_;

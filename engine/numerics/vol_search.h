@@ -31,7 +31,9 @@ class VolSearch {
     range_.low = Max(range_.low, Max(1e-4, 2 * kLeastDeviation / root_years_));
 
     const double round_off = 1e-12 * size_;
-    if (quote_ < least_ - round_off) {
+    // The grid's own prices stray under the zero-vol price by a little, but never under exercise.
+    const double exercise = problem.american ? problem.sign() * (problem.spot - problem.strike) : 0;
+    if (quote_ < Max(least_ - 1e-6 * size_, exercise - round_off)) {
       Fail(OptionStatus::kBelowBound);
     } else if (quote_ <= least_ + round_off) {
       Fail(OptionStatus::kIllConditioned);

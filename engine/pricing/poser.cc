@@ -20,10 +20,9 @@ double EntryOr(std::span<const double> column, size_t index, double otherwise) {
 }
 
 // A difference needs a wide enough step to rise above the scheme's noise, and no wider.
-double VolBump(const Problem& problem) {
-  const bool grid = problem.scheme >= Scheme::kPaper;
-  const double share = problem.scheme == Scheme::kFine ? 4e-3 : grid ? 2e-2 : 1e-5;
-  return std::max(share * problem.vol, 1e-6);
+double VolBump(const Problem& problem, Method method) {
+  if (method == Method::kClosedForm) return std::max(1e-5 * problem.vol, 1e-8);
+  return std::max((problem.scheme == Scheme::kFine ? 4e-3 : 2e-2) * problem.vol, 2e-4);
 }
 
 double RateBump(const Problem& problem) {
@@ -150,9 +149,9 @@ void Poser::PoseBumps(Problem* problems) const {
   if (request_.columns.vega) {
     Problem& down = *problems++ = base;
     Problem& up = *problems++ = base;
-    up.vol += VolBump(base);
-    // A grid needs some vol, and only the closed form may leave zero vol without a grid.
-    if (down.vol > 2 * VolBump(base)) down.vol -= VolBump(base);
+    const double bump = VolBump(base, request_.settings.method);
+    up.vol += bump;
+    if (down.vol > 2 * bump) down.vol -= bump;  // A grid needs some vol.
     const bool needs_grid =
         request_.settings.method != Method::kClosedForm && !numerics::IsCertain(up);
     if (base.scheme == Scheme::kAnalytic && needs_grid) up.scheme = Scheme::kFine;

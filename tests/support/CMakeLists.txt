@@ -3,3 +3,9 @@ target_compile_definitions(theo_test_paths PRIVATE THEO_SOURCE_DIR="${PROJECT_SO
 
 theo_library(theo_test_daemon SOURCES daemon.cc PUBLIC theo_test_paths PRIVATE PkgConfig::Httplib)
 add_dependencies(theo_test_daemon theod)
+
+theo_library(theo_test_cases SOURCES cases.cc PUBLIC theo_test_paths PRIVATE absl::strings absl::str_format)
+
+theo_library(theo_test_engine SOURCES chain.cc emulated_device.cc pricer.cc
+             PUBLIC theo_test_cases theo_cpu theo_cuda)
+target_compile_options(theo_test_engine PRIVATE -fno-math-errno -fno-trapping-math)

@@ -1,0 +1,105 @@
+// A price depends on its own inputs alone.
+#include <bit>
+
+#include "hwy/targets.h"
+#include "tests/backends/backend_test.h"
+
+namespace theo::testing {
+namespace {
+
+using BatchTest = BackendTest;
+
+auto Bits(const Result& r) {
+  return std::bit_cast<std::array<uint64_t, 6>>(static_cast<const Values&>(r));
+}
+
+std::vector<Option> Mixed(int count) {
+  Draw draw(1);
+  return Many(count, [&] { return draw.Chance(0.9) ? draw.Ordinary() : draw.Hard(); });
+}
+
+std::vector<Option> Puts(int count) {
+  Draw draw(2);
+  return Many(count, [&] {
+    return Option{.spot = draw.Uniform(50, 150),
+                  .years = draw.Uniform(0.01, 1),
+                  .rate = 0.03,
+                  .vol = draw.Uniform(0.1, 0.7)};
+  });
+}
+
+TEST_P(BatchTest, TheSameBitsWhateverElseIsInTheBatch) {
+  for (const auto& [options, settings] :
+       {std::pair{Mixed(Draws(400) + 3), kStandard}, {Puts(75), kPaper}}) {
+    const std::vector<Result> together = pricer().Value(options, settings, kGridGreeks);
+    const std::vector<Result> reversed =
+        pricer().Value(std::vector(options.rbegin(), options.rend()), settings, kGridGreeks);
+    for (size_t i = 0; i < options.size(); ++i) {
+      EXPECT_EQ(Bits(together[i]), Bits(reversed[options.size() - 1 - i])) << options[i];
+      EXPECT_EQ(Bits(together[i]), Bits(pricer().Value(options[i], settings, kGridGreeks)))
+          << options[i];
+      EXPECT_EQ(together[i].price, pricer().Value(options[i], settings).price) << options[i];
+    }
+  }
+}
+
+// Every instruction set that this processor has, against the backend under test.
+TEST_P(BatchTest, BackendsAgree) {
+  const std::vector<Option> options = Mixed(Draws(1200));
+  const std::vector<Result> results = pricer().Value(options);
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (target == HWY_SSSE3) continue;
+    hwy::SetSupportedTargetsForTest(target);
+    const std::vector<Result> on_cpu = Pricer::Open("cpu")->Value(options);
+    for (size_t i = 0; i < options.size(); ++i) {
+      EXPECT_NEAR(results[i].price, on_cpu[i].price, kAgreementBar * options[i].size())
+          << hwy::TargetName(target) << ": " << options[i];
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST_P(BatchTest, AJobLargerThanABatchKeepsItsOrder) {
+  const std::vector<Option> options = Puts(2 * pricing::Batch::kMaxProblems + 7);
+  Chain chain(options, kPaper);
+  pricer().Run(chain);
+  for (size_t i = 0; i < options.size(); i += 911)
+    EXPECT_EQ(chain.result(i).price, pricer().Value(options[i], kPaper).price);
+  EXPECT_EQ(chain.result(options.size() - 1).price, pricer().Value(options.back(), kPaper).price);
+}
+
+TEST_P(BatchTest, AScenarioIsTheShiftedOption) {
+  const Option put = {
+      .american = true, .years = 0.5, .rate = 0.04, .dividends = {{10 / 365.0, 1}, {0.3, 1}}};
+  std::vector<Option> options = {put, put, put};
+  options[1].call = true;
+  options[2].years = 5 / 365.0;
+  const std::vector<double> spot_shifts = {-0.1, 0, 0.05};
+  const std::vector<double> vol_shifts = {-0.5, 0.02};
+  const std::vector<double> day_shifts = {0, 20};
+  Chain chain(options, kStandard, kGridGreeks);
+  chain.request().ladder = {spot_shifts, vol_shifts, day_shifts};
+  pricer().Run(chain);
+
+  size_t index = 0;
+  for (const double days : day_shifts) {
+    for (const double vol_shift : vol_shifts) {
+      for (const double spot_shift : spot_shifts) {
+        for (Option shifted : options) {
+          shifted.spot *= 1 + spot_shift;
+          shifted.vol = std::max(shifted.vol + vol_shift, 0.0);
+          shifted.years = std::max(shifted.years - days / 365, 0.0);
+          for (auto& dividend : shifted.dividends) dividend.years -= days / 365;
+          EXPECT_EQ(Bits(chain.result(index++)),
+                    Bits(pricer().Value(shifted, kStandard, kGridGreeks)))
+              << shifted;
+        }
+      }
+    }
+  }
+}
+
+THEO_ON_EVERY_BACKEND(BatchTest);
+
+}  // namespace
+}  // namespace theo::testing

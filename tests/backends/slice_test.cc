@@ -1,0 +1,123 @@
+// Values read off a kept solve, against fresh solves.
+#include <optional>
+
+#include "engine/cpu/chain_slices.h"
+#include "tests/backends/backend_test.h"
+
+namespace theo::testing {
+namespace {
+
+class SliceTest : public BackendTest {
+ protected:
+  cpu::ChainSlices Solve(const std::vector<Option>& options, const pricing::Columns& columns,
+                         const pricing::Settings& settings = kStandard) {
+    Chain chain(options, settings, columns);
+    pricing::SolvedChain solved;
+    pricer().Run(chain, &solved);
+    return {chain.request(), std::move(solved), chain.out().statuses};
+  }
+
+  // As a subscription does: read off within the band, and solve again beyond it.
+  void ExpectBarsOverAWalk(std::vector<Option> options, const pricing::Columns& columns) {
+    Draw draw(1);
+    Pricer fresh = *Pricer::Open("cpu");
+    cpu::ChainSlices slices = Solve(options, columns);
+    StandardBars bars;
+    const double step = options[0].vol * std::sqrt(options[0].years) / 3;
+    int read_off = 0;
+    for (int tick = 0; tick < Draws(48) + 4; ++tick) {
+      const double spot = draw.Chance(0.1) ? 100 * draw.Uniform(0.8, 1.2)
+                                           : options[0].spot * std::exp(draw.Uniform(-step, step));
+      for (Option& option : options) option.spot = spot;
+      if (slices.Drift(spot) > 1) {
+        slices = Solve(options, columns);
+        continue;
+      }
+      ++read_off;
+      Chain chain(options, kStandard, columns);
+      slices.ReadOff(spot, chain.out());
+      const std::vector<Result> precise = fresh.Value(options, kPrecise, columns);
+      for (size_t i = 0; i < options.size(); ++i) bars.Add(options[i], chain.result(i), precise[i]);
+    }
+    EXPECT_GT(read_off, Draws(48) / 3);
+    bars.Check();
+  }
+};
+
+// Puts and calls across four deviations each way, so that some always lie at the exercise boundary.
+std::vector<Option> Strikes(Option option, int count) {
+  std::vector<Option> options;
+  const double middle = option.strike;
+  for (int i = 0; i < count; ++i) {
+    option.strike =
+        middle * std::exp((8.0 * i / count - 4) * option.vol * std::sqrt(option.years) / 2);
+    option.call = i % 2 == 0;
+    options.push_back(option);
+  }
+  return options;
+}
+
+TEST_P(SliceTest, HoldsNearTheExerciseBoundary) {
+  ExpectBarsOverAWalk(
+      Strikes({.american = true, .years = 1.5, .rate = 0.07, .yield = 0.01, .vol = 0.12}, 61),
+      kGridGreeks);
+}
+
+TEST_P(SliceTest, HoldsNearAnExDate) {
+  for (const double hours : {0.1, 20.0}) {
+    const Option paying = {.american = true,
+                           .years = 0.3,
+                           .rate = 0.04,
+                           .vol = 0.25,
+                           .dividends = {{hours / 8760, 1.2}, {0.25, 1.2}}};
+    std::vector<Option> options = Strikes(paying, 35);
+    options[0].years = 2 * hours / 8760;  // Sets the size of the walk's steps.
+    ExpectBarsOverAWalk(options, kGridGreeks);
+  }
+}
+
+TEST_P(SliceTest, HoldsNearExpiry) {
+  ExpectBarsOverAWalk(
+      Strikes({.american = true, .years = 10 / (8760 * 60.0), .rate = 0.05, .vol = 0.3}, 35),
+      kGridGreeks);
+}
+
+TEST_P(SliceTest, GivesVegaAndRhoToo) {
+  ExpectBarsOverAWalk(
+      Strikes({.american = true, .years = 0.4, .rate = 0.04, .vol = 0.3, .dividends = {{0.2, 1}}},
+              17),
+      kAllColumns);
+}
+
+TEST_P(SliceTest, IsSmoothAcrossNodesAndMeetsTheSolve) {
+  const std::vector<Option> options = {{.american = true, .rate = 0.05}};
+  const cpu::ChainSlices slices = Solve(options, kGridGreeks);
+  const auto read = [&](double spot) {
+    Chain chain(options, kStandard, kGridGreeks);
+    slices.ReadOff(spot, chain.out());
+    return chain.result(0);
+  };
+  EXPECT_NEAR(read(100).price, pricer().Value(options[0]).price, 1e-6);
+  for (int cents = 9500; cents < 10500; ++cents) {
+    const Result here = read(cents / 100.0);
+    const Result next = read((cents + 1) / 100.0);
+    ASSERT_NEAR(next.price - here.price, 0.01 * (here.delta + next.delta) / 2, 1e-5) << cents;
+    ASSERT_NEAR(next.delta - here.delta, 0.01 * here.gamma, 2e-5) << cents;
+  }
+}
+
+TEST_P(SliceTest, OptionsWithoutAGridFollowTheSpotToo) {
+  const std::vector<Option> options = {{.years = 0}, {.strike = -1}, {.vol = 0}, {}};
+  Chain chain(options);
+  Solve(options, kPriceOnly).ReadOff(99, chain.out());
+  EXPECT_EQ(chain.result(0).price, 1);
+  EXPECT_EQ(chain.result(1).status, OptionStatus::kInvalidStrike);
+  EXPECT_TRUE(std::isnan(chain.result(1).price));
+  EXPECT_EQ(chain.result(2).price, 1);
+  EXPECT_NEAR(chain.result(3).price, pricer().Value({.spot = 99}).price, 1e-4);
+}
+
+THEO_ON_EVERY_BACKEND(SliceTest);
+
+}  // namespace
+}  // namespace theo::testing

@@ -1,0 +1,17 @@
+# QuantLib is linked statically where it can be: its shared library is 30 MB, and little of it is used.
+find_library(THEO_QUANTLIB NAMES libQuantLib.a QuantLib REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+theo_program(theo-bench
+  SOURCES cpu_bench.cc engine_bench.cc main.cc peers_bench.cc quantlib_pricer.cc scalar_thomas.cc workloads.cc
+  PRIVATE theo_bench_transport theo_test_engine theo_dispatch theo_reference hwy::hwy CLI11::CLI11
+          absl::strings absl::time "${THEO_QUANTLIB}" OpenMP::OpenMP_CXX)
+set_source_files_properties(scalar_thomas.cc PROPERTIES COMPILE_OPTIONS -O3)
+add_dependencies(theo-bench theod)
+if(THEO_CUDA)
+  target_sources(theo-bench PRIVATE kernel_bench.cc paper_layout.cu)
+  target_link_libraries(theo-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+else()
+  target_sources(theo-bench PRIVATE no_kernel_bench.cc)
+endif()
+install(TARGETS theo-bench theo-echo theo-bulk-client COMPONENT tests EXCLUDE_FROM_ALL)

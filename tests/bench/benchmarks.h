@@ -1,0 +1,45 @@
+// The benchmarks. Each measures its baselines in the same run and returns its figures; one that
+// cannot run here returns {"skipped": why}.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+namespace theo::bench {
+
+using Json = nlohmann::ordered_json;
+
+// Options a second on the device, with inputs and results in its own memory.
+Json Kernels();
+
+// Microseconds from a request's columns to its results, through a lane.
+Json Engine(const std::string& backend);
+
+// The SIMD solver beside a scalar one, and on all cores.
+Json Cpu();
+
+// Error and time on one core, beside QuantLib.
+Json Peers();
+
+// The seconds that each of `runs` calls took, in ascending order.
+template <class Work>
+std::vector<double> TimeRuns(int runs, Work work) {
+  std::vector<double> seconds(runs);
+  for (double& taken : seconds) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    taken = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  std::sort(seconds.begin(), seconds.end());
+  return seconds;
+}
+
+template <class Work>
+double MedianSeconds(int runs, Work work) {
+  return TimeRuns(runs, work)[runs / 2];
+}
+
+}  // namespace theo::bench

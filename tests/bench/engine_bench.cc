@@ -1,0 +1,72 @@
+#include <memory>
+#include <stdexcept>
+
+#include "cuda_kernels/pricing/cuda_device.h"
+#include "engine/dispatch/dispatcher.h"
+#include "tests/bench/benchmarks.h"
+#include "tests/bench/workloads.h"
+#include "tests/support/pricer.h"
+
+namespace theo::bench {
+namespace {
+
+class WaitedTask final : public dispatch::Task {
+ public:
+  using Task::Task;
+  bool done = false;
+
+ private:
+  void OnDone(const absl::Status& /*status*/) override { done = true; }
+};
+
+// Everything counts: checking the inputs, the launch, the solve, and writing the results.
+Json HostToHost(dispatch::Dispatcher& dispatcher, testing::Chain& chain, int runs) {
+  const std::vector<double> seconds = TimeRuns(runs, [&] {
+    WaitedTask task(chain.NewJob(), dispatch::Clock::now());
+    if (!dispatcher.Submit(task, "").ok()) throw std::runtime_error("an idle lane refused a task");
+    while (!task.done) dispatcher.Turn();
+  });
+  const std::span<const int32_t> statuses = chain.out().statuses;
+  return {{"options", statuses.size()},
+          {"ok", std::count(statuses.begin(), statuses.end(),
+                            static_cast<int32_t>(numerics::OptionStatus::kOk))},
+          {"p50_us", 1e6 * seconds[runs / 2]},
+          {"p99_us", 1e6 * seconds[runs * 99 / 100]}};
+}
+
+}  // namespace
+
+Json Engine(const std::string& backend) {
+  const auto device = backend == "cpu" ? nullptr : cuda::OpenDevice(0);
+  if (!device.ok()) return {{"skipped", std::string(device.status().message())}};
+  dispatch::Router router;
+  dispatch::LaneObserver observer;
+  dispatch::LaneContext context = {.router = router, .observer = observer};
+  const auto dispatcher =
+      dispatch::Dispatcher::Create(context, 1, testing::SharedCpuPool(), device->get(), {}).value();
+  const int runs = *device != nullptr ? 2000 : 100;
+
+  Json figures = {{"on", *device != nullptr ? (*device)->name() : "the CPU"}};
+  const auto add = [&](const char* name, const std::vector<Option>& options,
+                       const pricing::Settings& settings, const pricing::Columns& columns) {
+    testing::Chain chain(options, settings, columns);
+    figures[name] = HostToHost(*dispatcher, chain, runs);
+  };
+  add("one_put_paper", PaperPuts(1), kPaper, testing::kPriceOnly);
+  add("puts_paper", PaperPuts(1000), kPaper, testing::kPriceOnly);
+  add("puts_standard", PaperPuts(1000), {}, testing::kPriceOnly);
+  add("american_puts", AmericanPuts(1000, false), {}, testing::kGridGreeks);
+  if (const std::optional<QuotedChain> aapl = AaplChain()) {
+    add("aapl_prices", aapl->options, {}, testing::kGridGreeks);
+    testing::Chain quotes(aapl->options);
+    quotes.request().vols = aapl->mids;
+    quotes.request().implies_vol = true;
+    figures["aapl_implied_vols"] = HostToHost(*dispatcher, quotes, runs / 10);
+  } else {
+    figures["aapl"] = "skipped: the shared folder's chains are absent";
+  }
+  if (router.degraded()) figures["error"] = "the GPU failed during the run";
+  return figures;
+}
+
+}  // namespace theo::bench

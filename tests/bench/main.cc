@@ -1,0 +1,84 @@
+// theo-bench: runs the named benchmarks and prints their figures as JSON.
+#include <CLI/CLI.hpp>
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <map>
+
+#include "engine/cpu/affinity.h"
+#include "tests/bench/benchmarks.h"
+#include "tests/bench/transport/transport.h"
+
+namespace {
+
+using theo::bench::Json;
+
+std::string ProcessorName() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  }
+  return "unknown";
+}
+
+bool HasError(const Json& figures) {
+  return figures.is_structured() &&
+         (figures.contains("error") || std::any_of(figures.begin(), figures.end(), HasError));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  namespace bench = theo::bench;
+  std::string backend = "auto";
+  bench::ManyUnderlyingsLoad load;
+  // The CPU benchmark makes pools of its own, so it runs before any other has made the shared one.
+  const std::vector<std::pair<std::string, std::function<Json()>>> benchmarks = {
+      {"cpu", bench::Cpu},
+      {"peers", bench::Peers},
+      {"stream", [&] { return bench::PutsOnStream(backend); }},
+      {"tick", [&] { return bench::TickReadOff(backend); }},
+      {"tick-solved", [&] { return bench::TickSolved(backend); }},
+      {"many", [&] { return bench::ManyUnderlyings(backend, 3, load); }},
+      {"idle", [&] { return bench::IdleGaps(backend); }},
+      {"engine", [&] { return bench::Engine(backend); }},
+      {"kernel", bench::Kernels},
+  };
+
+  CLI::App app("theo-bench: the benchmarks, each beside its baseline in the same run.",
+               "theo-bench");
+  app.set_version_flag("--version", "theo-bench " THEO_VERSION);
+  app.footer("Example:\n  theo-bench kernel engine --backend cuda");
+  std::vector<std::string> names;
+  app.add_option("benchmarks", names, "Which to run; all by default")
+      ->check(CLI::IsMember(benchmarks));
+  app.add_option("--backend", backend, "For those that price through a lane or a daemon")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu"}))
+      ->capture_default_str();
+  app.add_option("--pollers", load.pollers, "many: the daemon's pollers")->capture_default_str();
+  app.add_option("--connections", load.connections, "many: client connections")
+      ->capture_default_str();
+  app.add_option("--rate", load.ticks_per_second, "many: ticks a second in all")
+      ->capture_default_str();
+  app.add_option("--ticks-per-message", load.ticks_per_message, "many: ticks that are due together")
+      ->capture_default_str();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+
+  Json figures = {
+      {"format_version", 1}, {"processor", ProcessorName()}, {"cores", theo::cpu::UsableCores()}};
+  for (const auto& [name, run] : benchmarks) {
+    if (!names.empty() && std::find(names.begin(), names.end(), name) == names.end()) continue;
+    std::cerr << "running " << name << '\n';
+    try {
+      figures[name] = run();
+    } catch (const std::exception& error) {
+      figures[name] = {{"error", error.what()}};
+    }
+  }
+  std::cout << figures.dump(2) << '\n';
+  return HasError(figures) ? 1 : 0;
+}

@@ -1,0 +1,118 @@
+#include <omp.h>
+
+#include <cmath>
+#include <functional>
+#include <span>
+
+#include "engine/cpu/tiles.h"
+#include "tests/bench/benchmarks.h"
+#include "tests/bench/one_core.h"
+#include "tests/bench/quantlib_pricer.h"
+#include "tests/bench/workloads.h"
+#include "tests/reference/reference.h"
+
+namespace theo::bench {
+namespace {
+
+// Errors are in currency, on a spot of 100.
+class Contest {
+ public:
+  // The truth is known for the first options only; ours are timed on all, to fill the tiles.
+  Contest(std::vector<Option> options, std::vector<double> truth)
+      : options_(std::move(options)), truth_(std::move(truth)) {}
+
+  Json Ours(const char* name, const pricing::Settings& settings) {
+    testing::Chain chain(options_, settings);
+    OneCore core;
+    const double seconds = MedianSeconds(5, [&] { core.Price(chain); });
+    return Point(name, seconds / static_cast<double>(options_.size()), chain.out().prices);
+  }
+
+  Json Theirs(const std::string& name, int runs,
+              const std::function<Repricer(const Option&)>& build) {
+    std::vector<Repricer> repricers;
+    for (size_t i = 0; i < truth_.size(); ++i) repricers.push_back(build(options_[i]));
+    std::vector<double> prices(truth_.size());
+    const double seconds = MedianSeconds(runs, [&] {
+      for (size_t i = 0; i < prices.size(); ++i) prices[i] = repricers[i]();
+    });
+    return Point(name, seconds / static_cast<double>(prices.size()), prices);
+  }
+
+ private:
+  Json Point(const std::string& name, double seconds, std::span<const double> prices) const {
+    double worst = 0;
+    double squares = 0;
+    for (size_t i = 0; i < truth_.size(); ++i) {
+      worst = std::max(worst, std::abs(prices[i] - truth_[i]));
+      squares += std::pow(prices[i] - truth_[i], 2);
+    }
+    return {{"method", name},
+            {"us", 1e6 * seconds},
+            {"rms_error", std::sqrt(squares / static_cast<double>(truth_.size()))},
+            {"worst_error", worst}};
+  }
+
+  std::vector<Option> options_;
+  std::vector<double> truth_;
+};
+
+Json WithoutDividends() {
+  const std::vector<Option> options = AmericanPuts(600, false);
+  std::vector<double> truth;
+  for (const Option& option : options)
+    truth.push_back(QuantLibFixedPoint(option, FixedPointScheme::kHighPrecision)());
+  Contest contest(options, truth);
+  const auto fixed_point = [&](const char* name, FixedPointScheme scheme) {
+    return contest.Theirs(
+        name, 5, [scheme](const Option& option) { return QuantLibFixedPoint(option, scheme); });
+  };
+  const Json points = {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise),
+                       fixed_point("QuantLib QdFp fast", FixedPointScheme::kFast),
+                       fixed_point("QuantLib QdFp accurate", FixedPointScheme::kAccurate),
+                       contest.Theirs("QuantLib grid 100x100", 1, [](const Option& option) {
+                         return QuantLibGrid(option, 100, 100);
+                       })};
+  return {
+      {"truth", "QuantLib QdFp, high precision"},
+      {"points", points},
+      {"standard_over_qdfp_fast", points[2]["us"].get<double>() / points[0]["us"].get<double>()}};
+}
+
+// QuantLib's grid is refined until it is as good as our standard one, or as far as is bearable. Its
+// error is first order in time, so steps grow faster than nodes.
+Json WithDividends() {
+  const std::vector<Option> options = AmericanPuts(592, true);
+  std::vector<double> truth(32);
+  for (size_t i = 0; i < truth.size(); ++i)
+    truth[i] = reference::FiniteDifferences(options[i]).price;
+  Contest contest(options, truth);
+  Json points = {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise)};
+  const double our_error = points[0]["rms_error"];
+  double still_worse_us = 0;
+  for (const auto& [steps, nodes] :
+       {std::pair{100, 100}, {400, 200}, {800, 400}, {1600, 800}, {3200, 1200}}) {
+    const std::string name = "QuantLib grid " + std::to_string(nodes) + "x" + std::to_string(steps);
+    points.push_back(contest.Theirs(name, 1, [steps = steps, nodes = nodes](const Option& option) {
+      return QuantLibGrid(option, steps, nodes);
+    }));
+    if (points.back()["rms_error"].get<double>() <= our_error) break;
+    still_worse_us = points.back()["us"];
+  }
+  return {{"truth", "tests/reference"},
+          {"points", points},
+          {"standard_over_slowest_grid_with_more_error",
+           still_worse_us / points[0]["us"].get<double>()}};
+}
+
+}  // namespace
+
+Json Peers() {
+  omp_set_num_threads(1);  // Debian builds QuantLib with OpenMP.
+  return {{"quantlib", QuantLibVersion()},
+          {"instruction_set", cpu::InstructionSet()},
+          {"no_dividends", WithoutDividends()},
+          {"four_dividends", WithDividends()}};
+}
+
+}  // namespace theo::bench

@@ -1,0 +1,33 @@
+// The options that the benchmarks price.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/pricing/request.h"
+#include "tests/support/cases.h"
+
+namespace theo::bench {
+
+using testing::Option;
+
+inline constexpr pricing::Settings kPaper = {.method = pricing::Method::kPaper};
+inline constexpr pricing::Settings kPrecise = {.method = pricing::Method::kPrecise};
+
+// European puts on a spot of 100 with varied strikes and vols, each 15 of the paper's steps long.
+std::vector<Option> PaperPuts(int count);
+
+// American puts on a spot of 100, at vols of 8 to 100% and rates of 0.5 to 8%. Without dividends
+// they run from a day to two years; with them, each lives through all four.
+std::vector<Option> AmericanPuts(int count, bool four_dividends);
+
+struct QuotedChain {
+  std::vector<Option> options;
+  std::vector<double> mids;
+};
+
+// Cboe's AAPL chain of 2019-08-23 with its dividends, less the contracts that have no bid or vol.
+// Empty without the shared folder.
+std::optional<QuotedChain> AaplChain();
+
+}  // namespace theo::bench

@@ -1,0 +1,1 @@
+theo_library(theo_reference SOURCES reference.cc)

@@ -1,0 +1,256 @@
+#include "tests/reference/reference.h"
+
+#include <algorithm>
+#include <numbers>
+#include <set>
+#include <utility>
+
+namespace theo::reference {
+namespace {
+
+using Vector = std::vector<double>;
+
+// lower * x[i-1] + diagonal * x[i] + upper * x[i+1]
+struct Row {
+  double lower = 0;
+  double diagonal = 0;
+  double upper = 0;
+
+  double Times(const Vector& x, size_t i) const {
+    return (i > 0 ? lower * x[i - 1] : 0) + diagonal * x[i] +
+           (i + 1 < x.size() ? upper * x[i + 1] : 0);
+  }
+};
+
+Vector Thomas(std::vector<Row> rows, Vector x) {
+  for (size_t i = 1; i < x.size(); ++i) {
+    const double factor = rows[i].lower / rows[i - 1].diagonal;
+    rows[i].diagonal -= factor * rows[i - 1].upper;
+    x[i] -= factor * x[i - 1];
+  }
+  x.back() /= rows.back().diagonal;
+  for (size_t i = x.size() - 1; i-- > 0;)
+    x[i] = (x[i] - rows[i].upper * x[i + 1]) / rows[i].diagonal;
+  return x;
+}
+
+double RateAt(double flat, const std::vector<Pillar>& curve, double years) {
+  for (const Pillar& pillar : curve) {
+    if (years <= pillar.years || &pillar == &curve.back()) return flat + pillar.rate;
+  }
+  return flat;
+}
+
+class Grid {
+ public:
+  Grid(const Option& option, int refinement) : option_(option), refinement_(refinement) {
+    PlaceNodes();
+    const double sign = option.call ? 1 : -1;
+    for (size_t i = 0; i < spots_.size(); ++i) {
+      const double gain = sign * (spots_[i] - option.strike);
+      const double half = i > 0 && i + 1 < spots_.size() ? (spots_[i + 1] - spots_[i - 1]) / 4 : 0;
+      payoff_.push_back(std::max(gain, 0.0));
+      values_.push_back(std::abs(gain) < half ? (gain + half) * (gain + half) / (4 * half)
+                                              : payoff_[i]);
+    }
+    exercised_.resize(spots_.size());
+  }
+
+  Values Solve() {
+    std::set<double, std::greater<>> times = {option_.years, 0};
+    for (const Dividend& dividend : option_.dividends) times.insert(dividend.years);
+    for (const Pillar& pillar : option_.rate_curve) times.insert(pillar.years);
+    for (const Pillar& pillar : option_.yield_curve) times.insert(pillar.years);
+    double before = 0;
+    double last_step = 0;
+    for (auto late = times.find(option_.years); *late > 0; ++late) {
+      const double span = *late - *std::next(late);
+      for (const Dividend& dividend : option_.dividends) {
+        if (dividend.years == *late) Drop(dividend);
+      }
+      BuildOperator(*late - span / 2);
+      // Short steps at both ends: after a kink, and where theta is read.
+      const int steps =
+          refinement_ * (12 + static_cast<int>(120 * std::sqrt(span / option_.years)));
+      const auto passed = [&](int step) {
+        return span * (1 - std::cos(std::numbers::pi * step / steps)) / 2;
+      };
+      for (int step = 0; step < steps; ++step) {
+        before = values_[middle_];
+        Step(last_step = passed(step + 1) - passed(step));
+      }
+    }
+    const double behind =
+        (values_[middle_] - values_[middle_ - 1]) / (spots_[middle_] - spots_[middle_ - 1]);
+    const double ahead =
+        (values_[middle_ + 1] - values_[middle_]) / (spots_[middle_ + 1] - spots_[middle_]);
+    return {.price = values_[middle_],
+            .delta = (behind + ahead) / 2,
+            .gamma = 2 * (ahead - behind) / (spots_[middle_ + 1] - spots_[middle_ - 1]),
+            .theta_per_day = (before - values_[middle_]) / last_step / 365};
+  }
+
+ private:
+  // Dense at the spot, out to six deviations plus drift; with dividends, down to zero.
+  void PlaceNodes() {
+    double drift = 0;
+    for (int i = 0; i <= 100; ++i) {
+      const double t = option_.years * i / 100;
+      drift = std::max(drift, std::abs(RateAt(option_.rate, option_.rate_curve, t) -
+                                       RateAt(option_.yield, option_.yield_curve, t)));
+    }
+    const double deviation = option_.vol * std::sqrt(option_.years);
+    const double reach = std::min(6 * deviation + drift * option_.years, 18.0);
+    double lowest = std::exp(-reach);
+    for (const Dividend& d : option_.dividends)
+      lowest = lowest * (1 - d.fraction) - 2 * d.cash / option_.spot;
+    const double scale = reach / 12;
+    const double pitch = std::asinh(12.0) / 500;
+    const int below = static_cast<int>(
+        std::asinh(-std::log(std::max(lowest, 1e-4 * std::exp(-reach))) / scale) / pitch);
+    spots_ = {0};
+    for (int i = -below * refinement_; i <= 500 * refinement_; ++i) {
+      if (i == 0) middle_ = spots_.size();
+      spots_.push_back(option_.spot * std::exp(scale * std::sinh(pitch * i / refinement_)));
+    }
+  }
+
+  // The top node is so far out that the value is a straight line there.
+  void BuildOperator(double years) {
+    const double rate = RateAt(option_.rate, option_.rate_curve, years);
+    const double drift = rate - RateAt(option_.yield, option_.yield_curve, years);
+    operator_.assign(spots_.size(), {.diagonal = -rate});
+    for (size_t i = 1; i + 1 < spots_.size(); ++i) {
+      const double s = spots_[i];
+      const double behind = s - spots_[i - 1];
+      const double ahead = spots_[i + 1] - s;
+      const double spread =
+          std::max({option_.vol * option_.vol * s * s, drift * s * ahead, -drift * s * behind});
+      Row& row = operator_[i];
+      row.lower = (spread - drift * s * ahead) / (behind * (behind + ahead));
+      row.upper = (spread + drift * s * behind) / (ahead * (behind + ahead));
+      row.diagonal -= row.lower + row.upper;
+    }
+    const double outflow = drift * spots_.back() / (spots_.back() - spots_[spots_.size() - 2]);
+    operator_.back() = {.lower = -outflow, .diagonal = outflow - rate};
+  }
+
+  void Step(double years) {
+    const double gamma = 2 - std::numbers::sqrt2;
+    const double weight = gamma * years / 2;
+    Vector right(values_.size());
+    for (size_t i = 0; i < right.size(); ++i)
+      right[i] = values_[i] + weight * operator_[i].Times(values_, i);
+    const Vector midway = Implicit(weight, right);
+    for (size_t i = 0; i < right.size(); ++i) {
+      right[i] = (midway[i] - (1 - gamma) * (1 - gamma) * values_[i]) / (gamma * (2 - gamma));
+    }
+    values_ = Implicit(weight, right);
+  }
+
+  // Howard's policy iteration, which assumes nothing about where exercise pays.
+  Vector Implicit(double weight, const Vector& right) {
+    Vector x;
+    bool changed = true;
+    for (int round = 0; changed && round < 1000; ++round) {
+      std::vector<Row> rows(right.size(), {.diagonal = 1});
+      Vector target = payoff_;
+      for (size_t i = 0; i < rows.size(); ++i) {
+        if (exercised_[i]) continue;
+        rows[i] = {-weight * operator_[i].lower, 1 - weight * operator_[i].diagonal,
+                   -weight * operator_[i].upper};
+        target[i] = right[i];
+      }
+      x = Thomas(std::move(rows), std::move(target));
+      changed = false;
+      for (size_t i = 0; option_.american && i < x.size(); ++i) {
+        const double slack =
+            exercised_[i] ? x[i] - weight * operator_[i].Times(x, i) - right[i] : x[i] - payoff_[i];
+        if (slack >= -1e-12 * std::max(option_.size(), spots_[i])) continue;
+        exercised_[i] = !exercised_[i];
+        changed = true;
+      }
+    }
+    return x;
+  }
+
+  void Drop(const Dividend& dividend) {
+    const Vector after = values_;
+    for (size_t i = 0; i < spots_.size(); ++i) {
+      const double s = std::max(spots_[i] * (1 - dividend.fraction) - dividend.cash, 0.0);
+      const size_t above = std::upper_bound(spots_.begin(), spots_.end() - 1, s) - spots_.begin();
+      // Cubic, but straight in the wide cell next to zero.
+      const size_t first = above == 1 ? 0 : std::clamp<size_t>(above, 3, spots_.size() - 2) - 2;
+      const size_t end = first + (above == 1 ? 2 : 4);
+      values_[i] = 0;
+      for (size_t j = first; j < end; ++j) {
+        double term = after[j];
+        for (size_t k = first; k < end; ++k)
+          term *= k == j ? 1 : (s - spots_[k]) / (spots_[j] - spots_[k]);
+        values_[i] += term;
+      }
+      if (option_.american) values_[i] = std::max(values_[i], payoff_[i]);
+    }
+  }
+
+  const Option& option_;
+  int refinement_;
+  size_t middle_ = 0;
+  Vector spots_;
+  Vector payoff_;
+  Vector values_;
+  std::vector<Row> operator_;
+  std::vector<bool> exercised_;
+};
+
+}  // namespace
+
+Values ClosedForm(const Option& o) {
+  const auto cdf = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
+  const double sign = o.call ? 1 : -1;
+  const double deviation = o.vol * std::sqrt(o.years);
+  const double forward = o.spot * std::exp(-o.yield * o.years);
+  const double strike = o.strike * std::exp(-o.rate * o.years);
+  const double d1 = std::log(forward / strike) / deviation + deviation / 2;
+  const double stock_leg = sign * forward * cdf(sign * d1);
+  const double cash_leg = sign * strike * cdf(sign * (d1 - deviation));
+  const double density = forward * std::exp(-d1 * d1 / 2) / std::sqrt(2 * std::numbers::pi);
+  return {.price = stock_leg - cash_leg,
+          .delta = stock_leg / o.spot,
+          .gamma = density / (o.spot * o.spot * deviation),
+          .theta_per_day =
+              (o.yield * stock_leg - o.rate * cash_leg - density * deviation / (2 * o.years)) / 365,
+          .vega_per_point = density * std::sqrt(o.years) / 100,
+          .rho_per_point = cash_leg * o.years / 100};
+}
+
+Values FiniteDifferences(const Option& option) {
+  Values fine = Grid(option, 2).Solve();
+  fine.price += (fine.price - Grid(option, 1).Solve().price) / 3;
+  return fine;
+}
+
+double PaperPut(const Option& o, int price_steps, int time_steps) {
+  const double spacing = 3 * o.strike / price_steps;
+  const double step = o.years / time_steps;
+  Vector values(price_steps + 1);
+  std::vector<Row> rows(price_steps + 1, {.diagonal = 1});
+  for (int i = 0; i < price_steps; ++i) {
+    values[i] = std::max(o.strike - i * spacing, 0.0);
+    const double diffusion = o.vol * o.vol * i * i;
+    if (i == 0) continue;
+    rows[i] = {-step * (diffusion - o.rate * i) / 4, 1 + step * (diffusion + o.rate) / 2,
+               -step * (diffusion + o.rate * i) / 4};
+  }
+  for (int n = 1; n <= time_steps; ++n) {
+    Vector right(values.size());
+    right[0] = o.strike * std::exp(-o.rate * n * step);
+    for (int i = 1; i < price_steps; ++i) right[i] = 2 * values[i] - rows[i].Times(values, i);
+    values = Thomas(rows, right);
+  }
+  const double place = o.spot / spacing;
+  const int below = static_cast<int>(place);
+  return values[below] + (place - below) * (values[below + 1] - values[below]);
+}
+
+}  // namespace theo::reference

@@ -1,0 +1,19 @@
+// Plain pricers in double that share no code or method with the engine.
+#pragma once
+
+#include "tests/reference/option.h"
+
+namespace theo::reference {
+
+// Black-Scholes-Merton, for a European option at flat rates without dividends.
+Values ClosedForm(const Option& option);
+
+// Any option, on a fixed grid in spot: TR-BDF2 in time, policy iteration for exercise, and
+// interpolation at dividends. Gives price, delta, gamma and theta, the price to about 1e-6 of
+// Option::size() in the ordinary domain. Takes a tenth of a second.
+Values FiniteDifferences(const Option& option);
+
+// The paper's scheme, as printed.
+double PaperPut(const Option& option, int price_steps, int time_steps);
+
+}  // namespace theo::reference

@@ -1,0 +1,62 @@
+// A team of GPU threads on the host: every value is held once for each lane. See team.h.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+namespace theo::testing {
+
+template <int kSize>
+class EmulatedTeam {
+ public:
+  static constexpr int kLanes = kSize;
+
+  template <class T>
+  struct Lanes {
+    std::array<T, kSize> of;
+  };
+
+  template <class Function, class... Arguments>
+  static auto Each(Function function, Arguments&&... arguments) {
+    using Result = decltype(function(arguments.of[0]...));
+    if constexpr (std::is_void_v<Result>) {
+      for (int i = 0; i < kSize; ++i) function(arguments.of[i]...);
+    } else {
+      Lanes<Result> results;
+      for (int i = 0; i < kSize; ++i) results.of[i] = function(arguments.of[i]...);
+      return results;
+    }
+  }
+
+  static Lanes<int> lane() {
+    Lanes<int> numbers{};
+    for (int i = 0; i < kSize; ++i) numbers.of[i] = i;
+    return numbers;
+  }
+
+  template <class T>
+  static Lanes<T> FromBelow(const Lanes<T>& x, int distance) {
+    Lanes<T> moved = x;
+    std::copy(x.of.begin(), x.of.end() - distance, moved.of.begin() + distance);
+    return moved;
+  }
+
+  template <class T>
+  static Lanes<T> FromAbove(const Lanes<T>& x, int distance) {
+    Lanes<T> moved = x;
+    std::copy(x.of.begin() + distance, x.of.end(), moved.of.begin());
+    return moved;
+  }
+
+  template <class T>
+  static T Broadcast(const Lanes<T>& x, int source) {
+    return x.of.at(source);
+  }
+
+  static bool Any(const Lanes<bool>& x) {
+    return std::find(x.of.begin(), x.of.end(), true) != x.of.end();
+  }
+};
+
+}  // namespace theo::testing
