@@ -28,6 +28,21 @@ __device__ void CopyByBlock(const T* from, int count, T* to) {
   }
 }
 
+// A grid walks its events several times, so the block fetches them once, unless they are many.
+template <class Kernel>
+__device__ numerics::Timeline NearTimeline(const BatchView& batch, const Problem& problem) {
+  constexpr int kMaxNearEvents = 32;
+  constexpr int kWordsPerEvent = sizeof(numerics::Event) / sizeof(double);
+  if (Kernel::kTeams > 1 || problem.event_count > kMaxNearEvents) return batch.TimelineOf(problem);
+  __shared__ double words[kMaxNearEvents * kWordsPerEvent];
+  const auto* far = reinterpret_cast<const double*>(batch.events + problem.first_event);
+  for (int i = static_cast<int>(threadIdx.x); i < problem.event_count * kWordsPerEvent;
+       i += Kernel::kLanes)
+    words[i] = far[i];
+  __syncthreads();
+  return {reinterpret_cast<const numerics::Event*>(words), problem.event_count};
+}
+
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlocks)
     SolveBatch(const BatchView batch, int first, int end) {
@@ -47,7 +62,8 @@ __global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlock
     __syncthreads();
     const Problem& problem = problems[own];
     if (own < count && Kernel::Takes(problem)) {
-      const Solution solution = Kernel::Solve(team, problem, batch.TimelineOf(problem), slice);
+      const Solution solution =
+          Kernel::Solve(team, problem, NearTimeline<Kernel>(batch, problem), slice);
       if (team.lane() == 0) solutions[own] = solution;
     }
     __syncthreads();

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "engine/cpu/interpolate.h"
-#include "engine/cpu/tiles.h"
 #include "engine/numerics/analytic.h"
 #include "engine/numerics/readout.h"
 #include "engine/pricing/combine.h"
@@ -22,10 +21,10 @@ ChainSlices::ChainSlices(const pricing::Request& request, pricing::SolvedChain s
       statuses_(statuses.begin(), statuses.end()),
       solved_(std::move(solved)) {
   const size_t count = solved_.problems.size();
-  const size_t padded = (count + kTileWidth<float> - 1) / kTileWidth<float> * kTileWidth<float>;
-  for (auto* column : {&table_.per_scale, &table_.per_pitch}) column->resize(padded);
-  for (auto* column : {&table_.base, &table_.tilt, &table_.sign, &table_.strike, &table_.vol,
-                       &table_.rate, &table_.yield, &table_.american, &table_.exercises_any_time}) {
+  const size_t padded = (count + kSliceTablePadding - 1) / kSliceTablePadding * kSliceTablePadding;
+  for (auto* column : {&table_.per_scale, &table_.per_pitch, &table_.tilt}) column->resize(padded);
+  for (auto* column : {&table_.base, &table_.sign, &table_.strike, &table_.vol, &table_.rate,
+                       &table_.yield, &table_.american, &table_.exercises_any_time}) {
     column->resize(padded);
   }
   const int stride = pricing::ProblemsPerOption(columns_);
@@ -69,7 +68,7 @@ void ChainSlices::ReadOff(double spot, const pricing::Valuations& out) const {
                                     .deltas = scratch.data() + padded,
                                     .gammas = scratch.data() + 2 * padded,
                                     .thetas_per_year = scratch.data() + 3 * padded};
-  Interpolate(solved_.slices, table_, spot_, spot, view);
+  Interpolate(solved_.slices, table_, spot_, spot, columns_.gamma || columns_.theta, view);
   for (const int index : analytic_) {
     Problem problem = solved_.problems[index];
     problem.spot = spot;

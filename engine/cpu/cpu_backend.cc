@@ -1,7 +1,6 @@
 #include "engine/cpu/cpu_backend.h"
 
 #include <tbb/global_control.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_scheduler_observer.h>
 
@@ -36,40 +35,47 @@ class CpuBackend final : public pricing::PricingBackend {
       for (size_t group = 0; group < tiles_.group_count(); ++group) tiles_.SolveGroup(group);
       return absl::OkStatus();
     }
-    group_count_.store(tiles_.group_count(), std::memory_order_release);
-    solving_ = true;
-    ++tasks_;
-    arena_.enqueue([this] { Run(); });
+    const int groups = static_cast<int>(tiles_.group_count());
+    unsolved_.store(groups, std::memory_order_relaxed);
+    unclaimed_.store(groups, std::memory_order_release);
+    Enlist(std::min(groups, arena_.max_concurrency()));
     return absl::OkStatus();
   }
 
-  absl::StatusOr<bool> Poll() override { return !solving_.load(std::memory_order_acquire); }
+  absl::StatusOr<bool> Poll() override { return unsolved_.load(std::memory_order_acquire) == 0; }
 
  private:
-  // Groups are sorted cheapest first and taken from the end, so that the last to finish are short.
-  void Run() {
-    const size_t count = group_count_.load(std::memory_order_acquire);
-    const size_t workers = std::min<size_t>(count, arena_.max_concurrency());
-    left_.store(static_cast<int>(count), std::memory_order_release);
-    tbb::parallel_for(
-        size_t{0}, workers,
-        [this](size_t) {
-          for (int group = --left_; group >= 0 && !abandoned_; group = --left_)
-            tiles_.SolveGroup(group);
-        },
-        tbb::simple_partitioner());
-    --left_;  // Orders every worker's writes before the release below.
-    solving_.store(false, std::memory_order_release);
-    if (on_done_) on_done_();
-    tasks_.fetch_sub(1, std::memory_order_release);
+  // Each worker enlists the next two, which keeps that cost off the caller's thread. None waits for
+  // another: a wait in oneTBB takes on other tasks, and would hold this batch until they end.
+  void Enlist(int workers) {
+    if (workers == 0) return;
+    ++tasks_;
+    arena_.enqueue([this, workers] {
+      if (unclaimed_.load(std::memory_order_relaxed) > 1) {
+        Enlist(workers / 2);
+        Enlist((workers - 1) / 2);
+      }
+      Work();
+      tasks_.fetch_sub(1, std::memory_order_release);
+    });
+  }
+
+  // Groups are sorted cheapest first and claimed from the end, so that the last to finish are
+  // short. A worker that comes late helps with whichever batch is then running.
+  void Work() {
+    int solved = 0;
+    for (int group = --unclaimed_; group >= 0 && !abandoned_; group = --unclaimed_) {
+      tiles_.SolveGroup(group);
+      ++solved;
+    }
+    if (solved > 0 && (unsolved_ -= solved) == 0 && on_done_) on_done_();
   }
 
   tbb::task_arena& arena_;
   std::function<void()> on_done_;
   TiledBatch tiles_;
-  std::atomic<size_t> group_count_ = 0;
-  std::atomic<int> left_ = 0;
-  std::atomic<bool> solving_ = false;
+  alignas(64) std::atomic<int> unclaimed_ = 0;
+  alignas(64) std::atomic<int> unsolved_ = 0;
   std::atomic<bool> abandoned_ = false;
   std::atomic<int> tasks_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
+#include <cstring>
 
 #include "engine/cpu/flush_to_zero.h"
 #include "engine/numerics/readout.h"
@@ -11,94 +11,122 @@
 #define HWY_TARGET_INCLUDE "engine/cpu/interpolate.cc"
 #include "hwy/foreach_target.h"
 // The per-target headers must follow foreach_target.h.
-#include "engine/cpu/row-inl.h"
 #include "hwy/contrib/math/math-inl.h"
+#include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace theo::cpu::HWY_NAMESPACE {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using numerics::Slice;
-using Floats = Row<float>;
 
-// The values at four nodes round each lane's place, and the place between the middle two.
-struct Stencil {
-  Cells<float> values[4];
-  Cells<float> between;
+// Options go through in blocks, a pass at a time. Each pass is a short loop with no chain from one
+// option to the next, so that many loads are in flight when the slices are not in the cache.
+class Block {
+ public:
+  static constexpr int kSize = 128;
 
-  // `offset` is that of the grid's middle node within a slice, in floats.
-  HWY_INLINE Stencil(const Slice* slices, int count, int offset, const Floats& place) {
-    const Floats::Tag tag;
-    const hn::RebindToSigned<Floats::Tag> index_tag;
-    const auto* start = reinterpret_cast<const float*>(slices) + offset - 1;
-    for (int part = 0; part < Floats::kParts; ++part) {
-      const int first = part * Floats::kLanes;
-      const auto below = hn::Floor(place.parts[part]);
-      hn::Store(hn::Sub(place.parts[part], below), tag, between.data() + first);
-      const auto slice = hn::Min(hn::Iota(tag, static_cast<float>(first)),
-                                 hn::Set(tag, static_cast<float>(count - 1)));
-      const auto index = hn::ConvertTo(
-          index_tag, hn::MulAdd(slice, hn::Set(tag, float{sizeof(Slice) / sizeof(float)}), below));
-      for (int k = 0; k < 4; ++k)
-        hn::Store(hn::GatherIndex(tag, start + k, index), tag, values[k].data() + first);
+  Block(const SliceTable& table, double grid_spot, double spot)
+      : table_(table),
+        grid_spot_(grid_spot),
+        spot_(spot),
+        log_spot_(static_cast<float>(std::log(spot / grid_spot))) {}
+
+  void Read(std::span<const Slice> slices, size_t first, bool with_gamma,
+            const numerics::BatchView& out) {
+    const int count = static_cast<int>(std::min<size_t>(kSize, slices.size() - first));
+    const int padded = (count + kSliceTablePadding - 1) / kSliceTablePadding * kSliceTablePadding;
+    Locate(first, padded);
+    for (int i = 0; i < count; ++i) {
+      const Slice& slice = slices[first + i];
+      const int node = node_[i];
+      std::memcpy(&fine_[4 * i], &slice.fine[node - 1], 4 * sizeof(float));
+      std::memcpy(&coarse_[4 * i], &slice.coarse[node / 2 - 1], 4 * sizeof(float));
+    }
+    Interpolate(first, padded);
+    with_gamma ? Finish<true>(first, padded, out) : Finish<false>(first, padded, out);
+  }
+
+ private:
+  using Tag = hn::CappedTag<float, kSliceTablePadding>;
+  using Floats = hn::Vec<Tag>;
+  static constexpr int kLanes = hn::MaxLanes(Tag());
+
+  // A value, and its first two derivatives by node.
+  struct Curve {
+    Floats value;
+    Floats slope;
+    Floats curvature;
+  };
+
+  static HWY_INLINE Floats All(float x) { return hn::Set(Tag(), x); }
+  static HWY_INLINE Floats At(const float* x) { return hn::LoadU(Tag(), x); }
+
+  // Catmull-Rom's cubic through four values, at `t` between the middle two. Its slope is
+  // continuous, and at a node is the solver's own central difference. The curvature runs straight
+  // between the nodes' second differences.
+  static HWY_INLINE Curve CatmullRom(const float* quads, Floats t) {
+    Floats v0;
+    Floats v1;
+    Floats v2;
+    Floats v3;
+    hn::LoadInterleaved4(Tag(), quads, v0, v1, v2, v3);
+    const Floats within = v2 - v1;
+    const Floats bend = within - (v1 - v0);
+    const Floats cubic = All(0.5F) * ((v3 - v2) - within - bend);
+    const Floats linear = within - All(0.5F) * bend;
+    const Floats square = All(0.5F) * bend - cubic;
+    return {.value = v1 + t * (linear + t * (square + t * cubic)),
+            .slope = linear + t * (square + square + All(3) * t * cubic),
+            .curvature = bend + (t + t) * cubic};
+  }
+
+  // Inverts log-spot = scale * sinh(pitch * node), counting nodes from the start of the window.
+  void Locate(size_t first, int count) {
+    const hn::RebindToSigned<Tag> whole;
+    for (int i = 0; i < count; i += kLanes) {
+      const Floats stretched = All(log_spot_) * At(&table_.per_scale[first + i]);
+      const Floats place = hn::Asinh(Tag(), stretched) * At(&table_.per_pitch[first + i]);
+      hn::Store(place, Tag(), &place_[i]);
+      hn::Store(hn::ConvertTo(whole, hn::Floor(place) + All(Slice::kFineNodes >> 1)), whole,
+                &node_[i]);
     }
   }
 
-  // Catmull-Rom's cubic, whose slope is continuous and at a node is the solver's own central
-  // difference. The curvature runs straight between the nodes' second differences. All by node.
-  HWY_INLINE numerics::Sample<float> At(int lane) const {
-    const float t = between[lane];
-    const float before = values[1][lane] - values[0][lane];
-    const float within = values[2][lane] - values[1][lane];
-    const float after = values[3][lane] - values[2][lane];
-    const float linear = (before + within) / 2;
-    const float cubic = ((after - within) - (within - before)) / 2;
-    const float square = (within - before) / 2 - cubic;
-    return {.value = values[1][lane] + t * (linear + t * (square + t * cubic)),
-            .slope = linear + t * (2 * square + 3 * t * cubic),
-            .curvature = (within - before) + 2 * t * cubic};
+  // Extrapolates as numerics::Extrapolate does, and turns derivatives by node into those by spot.
+  void Interpolate(size_t first, int count) {
+    const Floats per_ratio = All(static_cast<float>(grid_spot_ / spot_));
+    for (int i = 0; i < count; i += kLanes) {
+      const Floats place = At(&place_[i]);
+      const Floats coarse_place = All(0.5F) * place;
+      const Curve fine = CatmullRom(&fine_[4 * i], place - hn::Floor(place));
+      const Curve coarse = CatmullRom(&coarse_[4 * i], coarse_place - hn::Floor(coarse_place));
+      const Floats by_node = fine.slope + All(1.F / 3) * (fine.slope - All(0.5F) * coarse.slope);
+
+      const Floats per_scale = At(&table_.per_scale[first + i]);
+      const Floats stretched = All(log_spot_) * per_scale;
+      const Floats per_cosh = All(1) / hn::Sqrt(All(1) + stretched * stretched);
+      const Floats nodes_per_spot =
+          per_scale * At(&table_.per_pitch[first + i]) * per_cosh * per_ratio;
+      const Floats slope = by_node * nodes_per_spot;
+      const Floats warp = (All(1) + stretched * per_scale * per_cosh * per_cosh) * per_ratio;
+      hn::Store(fine.value + All(1.F / 3) * (fine.value - coarse.value), Tag(), &value_[i]);
+      hn::Store(slope + At(&table_.tilt[first + i]), Tag(), &slope_[i]);
+      hn::Store(fine.curvature * nodes_per_spot * nodes_per_spot - slope * warp, Tag(),
+                &curvature_[i]);
+      hn::Store(nodes_per_spot, Tag(), &density_[i]);
+    }
   }
-};
 
-void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, double grid_spot,
-                   double spot, const numerics::BatchView& out) {
-  const Floats::Tag tag;
-  const auto log_spot = static_cast<float>(std::log(spot / grid_spot));
-  const double moved = spot / grid_spot - 1;
-  const auto per_ratio = static_cast<float>(grid_spot / spot);
-  for (size_t first = 0; first < slices.size(); first += kTileWidth<float>) {
-    const int count = static_cast<int>(std::min<size_t>(kTileWidth<float>, slices.size() - first));
-    const float* per_scale = &table.per_scale[first];
-    const float* per_pitch = &table.per_pitch[first];
-    const Floats place = Floats::From([&](int part) {
-      const auto stretched =
-          hn::Mul(hn::Set(tag, log_spot), hn::LoadU(tag, per_scale + part * Floats::kLanes));
-      return hn::Mul(hn::Asinh(tag, stretched), hn::LoadU(tag, per_pitch + part * Floats::kLanes));
-    });
-    const Stencil fine(&slices[first], count,
-                       offsetof(Slice, fine) / sizeof(float) + Slice::kFineNodes / 2, place);
-    const Stencil coarse(&slices[first], count,
-                         offsetof(Slice, coarse) / sizeof(float) + Slice::kCoarseNodes / 2,
-                         place * Floats::Of(0.5F));
-
-    ForEachLane<float>([&](int lane) {
-      numerics::Sample<float> by_coarse_node = coarse.At(lane);
-      by_coarse_node.slope /= 2;
-      const numerics::Sample<float> by_node = numerics::Extrapolate(fine.At(lane), by_coarse_node);
-      // From derivatives by node to derivatives by spot, through log-spot = scale * sinh(pitch *
-      // node).
-      const float stretched = log_spot * per_scale[lane];
-      const float per_cosh = 1 / std::sqrt(1 + stretched * stretched);
-      const float nodes_per_log = per_scale[lane] * per_pitch[lane] * per_cosh;
-      const float bend = 1 + stretched * per_scale[lane] * per_cosh * per_cosh;
-      const float by_log = by_node.slope * nodes_per_log;
-      const size_t i = first + lane;
-      const numerics::Sample<float> sample = {
-          .value = by_node.value,
-          .slope = by_log * per_ratio + static_cast<float>(table.tilt[i]),
-          .curvature = (by_node.curvature * nodes_per_log * nodes_per_log - by_log * bend) *
-                       per_ratio * per_ratio,
-          .spacing = 1 / (nodes_per_log * per_ratio)};
-
+  template <bool kWithGamma>
+  void Finish(size_t first, int count, const numerics::BatchView out) const {
+    const SliceTable& table = table_;
+    const double spot = spot_;
+    const double grid_spot = grid_spot_;
+    const double moved = spot / grid_spot - 1;
+#pragma GCC ivdep
+    for (int k = 0; k < count; ++k) {
+      const size_t i = first + k;
       const numerics::Terms terms = {table.sign[i],
                                      table.strike[i],
                                      table.vol[i],
@@ -106,14 +134,37 @@ void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, doubl
                                      table.yield[i],
                                      table.american[i] != 0,
                                      table.exercises_any_time[i] != 0};
+      const numerics::Sample<float> sample = {value_[k], slope_[k], curvature_[k], 1 / density_[k]};
       const numerics::Solution solution =
           numerics::Finish(terms, spot, grid_spot, table.base[i] + table.tilt[i] * moved, sample);
       out.values[i] = solution.value;
       out.deltas[i] = solution.delta;
-      out.gammas[i] = solution.gamma;
-      out.thetas_per_year[i] = solution.theta_per_year;
-    });
+      if constexpr (kWithGamma) {
+        out.gammas[i] = solution.gamma;
+        out.thetas_per_year[i] = solution.theta_per_year;
+      }
+    }
   }
+
+  const SliceTable& table_;
+  double grid_spot_;
+  double spot_;
+  float log_spot_;
+  alignas(64) float place_[kSize];
+  alignas(64) int32_t node_[kSize];
+  alignas(64) float fine_[4 * kSize] = {};
+  alignas(64) float coarse_[4 * kSize] = {};
+  alignas(64) float value_[kSize];
+  alignas(64) float slope_[kSize];
+  alignas(64) float curvature_[kSize];
+  alignas(64) float density_[kSize];
+};
+
+void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, double grid_spot,
+                   double spot, bool with_gamma, const numerics::BatchView& out) {
+  Block block(table, grid_spot, spot);
+  for (size_t first = 0; first < slices.size(); first += Block::kSize)
+    block.Read(slices, first, with_gamma, out);
 }
 
 }  // namespace theo::cpu::HWY_NAMESPACE
@@ -125,9 +176,9 @@ namespace theo::cpu {
 HWY_EXPORT(InterpolateOn);
 
 void Interpolate(std::span<const numerics::Slice> slices, const SliceTable& table, double grid_spot,
-                 double spot, const numerics::BatchView& out) {
+                 double spot, bool with_gamma, const numerics::BatchView& out) {
   const FlushToZero flush;
-  HWY_DYNAMIC_DISPATCH(InterpolateOn)(slices, table, grid_spot, spot, out);
+  HWY_DYNAMIC_DISPATCH(InterpolateOn)(slices, table, grid_spot, spot, with_gamma, out);
 }
 
 }  // namespace theo::cpu

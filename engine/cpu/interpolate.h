@@ -11,13 +11,15 @@ namespace theo::cpu {
 // How many fine nodes from its middle a slice can be read.
 inline constexpr float kSliceReach = 27;
 
-// What interpolation needs of each problem beside its slice, as columns padded to whole tiles. An
+inline constexpr int kSliceTablePadding = 16;
+
+// What interpolation needs of each problem beside its slice, as padded columns. An
 // entry of zeros stands for a problem with no slice, whose results mean nothing.
 struct SliceTable {
   std::vector<float> per_scale;
   std::vector<float> per_pitch;
+  std::vector<float> tilt;
   std::vector<double> base;
-  std::vector<double> tilt;
   // The fields of numerics::Terms. The flags are as wide as the rest, so that the loop vectorises.
   std::vector<double> sign;
   std::vector<double> strike;
@@ -28,9 +30,9 @@ struct SliceTable {
   std::vector<double> exercises_any_time;
 };
 
-// Writes the four result columns of `out`, padded like the table. `spot` must be within reach of
-// every slice, which were all solved at `grid_spot`.
+// Writes the values and deltas of `out`, padded like the table, and `with_gamma` also its gammas
+// and thetas. `spot` must be within reach of every slice, which were all solved at `grid_spot`.
 void Interpolate(std::span<const numerics::Slice> slices, const SliceTable& table, double grid_spot,
-                 double spot, const numerics::BatchView& out);
+                 double spot, bool with_gamma, const numerics::BatchView& out);
 
 }  // namespace theo::cpu

@@ -33,7 +33,7 @@ struct GridSetup {
 
   THEO_INLINE void Describe(Slice& slice, const Sample<Real>& tangent) const {
     slice.base = base + tangent.value;
-    slice.tilt = tangent.slope;
+    slice.tilt = static_cast<float>(tangent.slope);
     slice.scale = static_cast<float>(grid.scale);
     slice.pitch = static_cast<float>(grid.pitch);
   }

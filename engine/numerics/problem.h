@@ -135,7 +135,7 @@ struct alignas(16) Slice {
   static constexpr int kCoarseNodes = 32;
 
   double base;
-  double tilt;
+  float tilt;
   float scale;  // Node i lies at log-spot scale * sinh(pitch * i) from the spot, on the fine grid.
   float pitch;
   float fine[kFineNodes];

@@ -1,3 +1,3 @@
-theo_library(theo_pricing SOURCES batch.cc combine.cc job.cc market.cc poser.cc
+theo_library(theo_pricing SOURCES batch.cc bumps.cc combine.cc job.cc market.cc poser.cc
              PUBLIC absl::status absl::statusor)
 target_compile_options(theo_pricing PRIVATE ${THEO_VECTOR_OPTIONS})

@@ -1,7 +1,6 @@
 #include "engine/pricing/batch.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace theo::pricing {
@@ -41,19 +40,11 @@ Batch::Batch(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {
            .slices = storage->slices};
 }
 
-double Batch::cost() const {
-  return std::accumulate(cost_by_scheme_.begin(), cost_by_scheme_.end(), 0.0);
-}
-
 void Batch::Clear() {
   size_ = 0;
   event_count_ = 0;
+  cost_ = 0;
   cost_by_scheme_ = {};
-}
-
-void Batch::Commit(int count, const std::array<double, kSchemeCount>& cost_by_scheme) {
-  size_ += count;
-  for (int i = 0; i < kSchemeCount; ++i) cost_by_scheme_[i] += cost_by_scheme[i];
 }
 
 uint32_t Batch::AppendEvents(std::span<const Event> events) {
@@ -64,7 +55,9 @@ uint32_t Batch::AppendEvents(std::span<const Event> events) {
 void Batch::CopyInputs(const Batch& other) {
   Clear();
   std::copy_n(other.problems_, other.size_, problems_);
-  Commit(other.size_, other.cost_by_scheme_);
+  size_ = other.size_;
+  cost_ = other.cost_;
+  cost_by_scheme_ = other.cost_by_scheme_;
   AppendEvents({other.events_, static_cast<size_t>(other.event_count_)});
 }
 

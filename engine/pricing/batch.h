@@ -24,10 +24,13 @@ inline constexpr double kStandardCost = 20'000;
 
 // What a problem is expected to cost, to within a factor of two or so.
 inline double CostOf(const Problem& problem) {
-  if (problem.scheme == Scheme::kPaper) return problem.price_steps * (problem.time_steps + 4.0) / 2;
-  if (problem.scheme <= Scheme::kAnalytic) return 200;
+  if (problem.scheme == Scheme::kPaper)
+    return 0.5 * (problem.price_steps * (problem.time_steps + 4));
+  if (problem.scheme == Scheme::kSkip) return 50;
+  if (problem.scheme == Scheme::kAnalytic)
+    return problem.output == Output::kImpliedVol ? 4000 : 600;
   const double base = problem.scheme == Scheme::kFine ? 32 * kStandardCost : kStandardCost;
-  return base * (problem.exercises_any_time() ? 1 : 0.4) * (1 + problem.event_count / 6.0) *
+  return base * (problem.exercises_any_time() ? 1 : 0.4) * (1 + problem.event_count * 0.17) *
          (problem.output == Output::kImpliedVol ? 4 : 1);
 }
 
@@ -50,7 +53,7 @@ class Batch {
   int event_room() const { return kMaxEvents - event_count_; }
 
   double cost(Scheme scheme) const { return cost_by_scheme_[static_cast<int>(scheme)]; }
-  double cost() const;
+  double cost() const { return cost_; }
 
   void Clear();
 
@@ -58,7 +61,11 @@ class Batch {
   std::span<Problem> room() {
     return {problems_ + size_, static_cast<size_t>(kMaxProblems - size_)};
   }
-  void Commit(int count, const std::array<double, kSchemeCount>& cost_by_scheme);
+  void Commit(int count, Scheme scheme, double cost) {
+    size_ += count;
+    cost_ += cost;
+    cost_by_scheme_[static_cast<int>(scheme)] += cost;
+  }
 
   // Needs room. Returns the index of the first.
   uint32_t AppendEvents(std::span<const Event> events);
@@ -73,6 +80,7 @@ class Batch {
   numerics::BatchView view_;
   int size_ = 0;
   int event_count_ = 0;
+  double cost_ = 0;
   std::array<double, kSchemeCount> cost_by_scheme_{};
 };
 

@@ -1,5 +1,6 @@
 #include "engine/pricing/combine.h"
 
+#include <bit>
 #include <cstdint>
 
 #include "engine/pricing/poser.h"
@@ -10,6 +11,16 @@ namespace {
 constexpr double kPoint = 0.01;
 constexpr auto kOk = static_cast<int32_t>(OptionStatus::kOk);
 
+bool AllOk(std::span<const int32_t> statuses, std::span<const double> values) {
+  int32_t other = 0;
+  for (const int32_t status : statuses) other |= status ^ kOk;
+  // Only the exponent of a NaN or an infinity carries into the sign bit.
+  uint64_t carries = 0;
+  for (const double value : values)
+    carries |= (std::bit_cast<uint64_t>(value) << 1 >> 1) + (uint64_t{1} << 52);
+  return other == 0 && carries >> 63 == 0;
+}
+
 void Void(const Valuations& out, size_t index) {
   Valuations::ForEachColumn([&](auto column) {
     if (!(out.*column).empty()) (out.*column)[index] = numerics::kNan;
@@ -18,12 +29,15 @@ void Void(const Valuations& out, size_t index) {
 
 }  // namespace
 
-void Combine(const numerics::BatchView& solved, int first_problem, const Columns& columns,
+bool Combine(const numerics::BatchView& solved, int first_problem, const Columns& columns,
              size_t first_option, size_t count, const Valuations& out) {
   const size_t stride = ProblemsPerOption(columns);
   const auto fill = [&](std::span<double> column, auto value_of) {
     if (column.empty()) return;
-    for (size_t i = 0; i < count; ++i)
+    // The usual stride is spelled out, so that the loop vectorises.
+    for (size_t i = 0; stride == 1 && i < count; ++i)
+      column[first_option + i] = value_of(first_problem + i);
+    for (size_t i = 0; stride > 1 && i < count; ++i)
       column[first_option + i] = value_of(first_problem + i * stride);
   };
   const auto slope = [&](size_t down, double Problem::* input) {
@@ -38,6 +52,9 @@ void Combine(const numerics::BatchView& solved, int first_problem, const Columns
   fill(out.vegas_per_point, [&](size_t row) { return slope(row + 1, &Problem::vol); });
   fill(out.rhos_per_point, [&](size_t row) { return slope(row + stride - 2, &Problem::rate); });
 
+  if (AllOk(out.statuses.subspan(first_option, count),
+            {solved.values + first_problem, count * stride}))
+    return true;
   for (size_t i = 0; i < count; ++i) {
     int32_t status = out.statuses[first_option + i];
     for (size_t k = 0; k < stride && status == kOk; ++k) {
@@ -48,6 +65,7 @@ void Combine(const numerics::BatchView& solved, int first_problem, const Columns
     out.statuses[first_option + i] = status;
     Void(out, first_option + i);
   }
+  return false;
 }
 
 void Total(const Valuations& options, std::span<const double> positions, const Valuations& totals) {

@@ -10,8 +10,9 @@
 namespace theo::pricing {
 
 // Values `count` options, whose problems start at `first_problem` of `solved`, into `out` from
-// `first_option` on. An option whose status in `out` is not kOk keeps it.
-void Combine(const numerics::BatchView& solved, int first_problem, const Columns& columns,
+// `first_option` on. An option whose status in `out` is not kOk keeps it. Returns whether
+// every status is kOk.
+bool Combine(const numerics::BatchView& solved, int first_problem, const Columns& columns,
              size_t first_option, size_t count, const Valuations& out);
 
 // Sums each scenario of `options`, weighted by `positions`, into one entry of `totals`.

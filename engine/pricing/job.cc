@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "engine/pricing/combine.h"
@@ -29,8 +28,8 @@ Job::Job(Request request, const Valuations& out, SolvedChain* keep)
     : request_(std::move(request)),
       out_(out),
       keep_(keep),
-      output_(OutputOf(request_, keep != nullptr)),
-      stride_(ProblemsPerOption(request_.columns)) {
+      stride_(ProblemsPerOption(request_.columns)),
+      scenario_{.output = OutputOf(request_, keep != nullptr)} {
   if (keep_ == nullptr) return;
   keep_->problems.reserve(size() * stride_);
   keep_->slices.reserve(size() * stride_);
@@ -47,7 +46,7 @@ double Job::EstimatedCost() const {
       .time_steps = static_cast<uint16_t>(std::min(0.5 / settings.paper_step_years, 65535.0)),
       .exercise =
           contracts.styles.empty() ? numerics::Exercise::kNever : numerics::Exercise::kOneBoundary,
-      .output = output_};
+      .output = scenario_.output};
   constexpr std::array kSchemes = {Scheme::kStandard, Scheme::kFine, Scheme::kPaper,
                                    Scheme::kAnalytic};
   typical.scheme = kSchemes[static_cast<int>(settings.method)];
@@ -73,25 +72,14 @@ bool Job::Fill(Batch& batch, double budget) {
 
 size_t Job::FillRun(Batch& batch, double budget, size_t first, size_t end, bool finer) {
   const size_t contracts = request_.contracts.size();
-  const std::span<Problem> room = batch.room();
-  const size_t most = std::min(end - first, room.size() / stride_);
-  double spare = budget - batch.cost();
-  if (most == 0 || spare <= 0 || !Enter(first / contracts, batch)) return 0;
-
-  Poser poser(request_, scenario_, output_, finer);
-  std::array<double, kSchemeCount> costs{};
-  const size_t first_contract = first % contracts;
-  size_t count = 0;
-  for (; count < most && spare > 0; ++count) {
-    Problem* problems = &room[count * stride_];
-    out_.statuses[first + count] =
-        static_cast<int32_t>(poser.Pose(first_contract + count, problems));
-    const double cost = CostOf(*problems) * stride_;
-    costs[static_cast<int>(problems->scheme)] += cost;
-    spare -= cost;
-  }
-  runs_.push_back({.first_option = first, .count = count, .first_problem = batch.size()});
-  batch.Commit(static_cast<int>(count) * stride_, costs);
+  if (std::ssize(batch.room()) < stride_ || batch.cost() >= budget ||
+      !Enter(first / contracts, batch))
+    return 0;
+  scenario_.finer = finer;
+  const int first_problem = batch.size();
+  const size_t count = Pose(request_, scenario_, first % contracts,
+                            out_.statuses.subspan(first, end - first), budget, batch);
+  runs_.push_back({.first_option = first, .count = count, .first_problem = first_problem});
   return count;
 }
 
@@ -116,8 +104,10 @@ bool Job::Enter(size_t scenario, Batch& batch) {
 void Job::Collect(const Batch& batch) {
   constexpr auto kRetry = static_cast<int32_t>(OptionStatus::kNeedsFinerGrid);
   for (const Run& run : runs_) {
-    Combine(batch.view(), run.first_problem, request_.columns, run.first_option, run.count, out_);
-    for (size_t option = run.first_option; option < run.first_option + run.count; ++option) {
+    const bool all_ok = Combine(batch.view(), run.first_problem, request_.columns, run.first_option,
+                                run.count, out_);
+    for (size_t option = run.first_option; !all_ok && option < run.first_option + run.count;
+         ++option) {
       if (out_.statuses[option] == kRetry) retries_.push_back(option);
     }
     if (keep_ != nullptr) Keep(batch, run);

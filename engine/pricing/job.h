@@ -55,7 +55,6 @@ class Job {
   Request request_;
   Valuations out_;
   SolvedChain* keep_;
-  Output output_;
   int stride_;
 
   size_t next_ = 0;

@@ -1,193 +1,175 @@
 #include "engine/pricing/poser.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
+#include <bit>
+#include <limits>
+#include <utility>
 
-#include "engine/numerics/analytic.h"
-#include "engine/numerics/domain.h"
-#include "engine/numerics/paper_scheme.h"
+#include "engine/pricing/bumps.h"
+#include "engine/pricing/choosers.h"
+#include "engine/pricing/contract_reader.h"
 
 namespace theo::pricing {
 namespace {
 
-using numerics::Exercise;
-using numerics::Outlook;
+constexpr size_t kBlockSize = 256;
+constexpr size_t kLeastQuickBlock = 32;
 
-bool IsPositive(double x) { return x > 0 && x < numerics::kInfinity; }
-
-double EntryOr(std::span<const double> column, size_t index, double otherwise) {
-  return column.empty() ? otherwise : column[index];
+template <class T, class Key>
+std::array<int32_t, 2> Extremes(std::span<const T> column, Key key) {
+  int32_t low = std::numeric_limits<int32_t>::max();
+  int32_t high = std::numeric_limits<int32_t>::min();
+  for (const T entry : column) {
+    low = std::min(low, key(entry));
+    high = std::max(high, key(entry));
+  }
+  return {low, high};
 }
 
-// A difference needs a wide enough step to rise above the scheme's noise, and no wider.
-double VolBump(const Problem& problem, Method method) {
-  if (method == Method::kClosedForm) return std::max(1e-5 * problem.vol, 1e-8);
-  return std::max((problem.scheme == Scheme::kFine ? 4e-3 : 2e-2) * problem.vol, 2e-4);
+std::array<int32_t, 2> Extremes(std::span<const int32_t> column) {
+  return Extremes(column, [](int32_t entry) { return entry; });
 }
 
-double RateBump(const Problem& problem) {
-  if (problem.scheme == Scheme::kPaper) return 2e-3 / std::max(problem.years, 0.1);
-  if (problem.scheme != Scheme::kStandard) return problem.scheme == Scheme::kFine ? 1e-4 : 1e-6;
-  return std::clamp(5e-5 * problem.vol / std::sqrt(problem.years), 2e-4, 0.1);
+// Bounds that are slightly too wide, from the entries' upper halves, which any processor compares
+// in vectors. If an entry is not a finite number above 0, then neither is one of the bounds.
+std::array<double, 2> Bounds(std::span<const double> column) {
+  const auto [low, high] = Extremes(column, [](double entry) {
+    return static_cast<int32_t>(std::bit_cast<uint64_t>(entry) >> 32);
+  });
+  return {std::bit_cast<double>(static_cast<uint64_t>(low) << 32),
+          std::bit_cast<double>(static_cast<uint64_t>(high) << 32 | 0xffff'ffff)};
 }
+
+template <class Chooser>
+class Poser {
+ public:
+  Poser(const Request& request, const Scenario& scenario, double budget, Batch& batch)
+      : request_(request),
+        scenario_(scenario),
+        reader_(request, scenario),
+        chooser_(request, scenario),
+        stride_(ProblemsPerOption(request.columns)),
+        budget_(budget),
+        batch_(batch) {}
+
+  size_t Pose(size_t first, std::span<int32_t> statuses) {
+    const size_t most = std::min(statuses.size(), batch_.room().size() / stride_);
+    size_t count = 0;
+    while (count < most && batch_.cost() < budget_) {
+      const std::span<int32_t> block = statuses.subspan(count, std::min(most - count, kBlockSize));
+      count += PoseAtOnce(first + count, block) ? block.size() : PoseEach(first + count, block);
+    }
+    return count;
+  }
+
+ private:
+  size_t PoseEach(size_t first, std::span<int32_t> statuses) {
+    size_t count = 0;
+    for (; count < statuses.size() && batch_.cost() < budget_; ++count) {
+      Problem* problems = batch_.room().data();
+      OptionStatus status = reader_.Read(first + count, *problems);
+      if (status == OptionStatus::kOk) status = chooser_.Choose(*problems);
+      if (stride_ > 1) PoseBumps(request_, scenario_.events, problems);
+      statuses[count] = static_cast<int32_t>(status);
+      batch_.Commit(stride_, problems->scheme, stride_ * CostOf(*problems));
+    }
+    return count;
+  }
+
+  // Checking each option costs as much as the paper's whole solve on a GPU. Where a block's options
+  // differ only in type, strike, years and vol, and every corner of that box is priced alike, so is
+  // every option in it, and they are just copied. The problems are those that PoseEach would write.
+  bool PoseAtOnce(size_t first, std::span<int32_t> statuses) {
+    const Contracts& all = request_.contracts;
+    const size_t count = statuses.size();
+    if (count < kLeastQuickBlock || stride_ > 1 || all.years.empty() || !all.spots.empty() ||
+        !all.rates.empty() || !all.yields.empty()) {
+      return false;
+    }
+    const auto types = all.types.subspan(first, count);
+    const auto strikes = all.strikes.subspan(first, count);
+    const auto years = all.years.subspan(first, count);
+    const auto vols = request_.vols.subspan(first, count);
+    const auto [low_type, high_type] = Extremes(types);
+    const auto [low_style, high_style] =
+        all.styles.empty() ? std::array{0, 0} : Extremes(all.styles.subspan(first, count));
+    Problem lead;
+    if (low_type < kPut || high_type > kCall || low_style != high_style ||
+        reader_.Read(first, lead) != OptionStatus::kOk) {
+      return false;
+    }
+
+    std::array<Problem, 2> alike = {lead, lead};  // A put and a call.
+    const Box box = {Bounds(strikes), Bounds(years), Bounds(vols)};
+    double cost = 0;
+    for (int32_t type = low_type; type <= high_type; ++type) {
+      Problem& problem = alike[type - kPut];
+      problem.call = type == kCall;
+      if (!ChooseForBox(box, problem)) return false;
+      cost = std::max(cost, CostOf(problem) * static_cast<double>(count));
+    }
+    if (batch_.cost() + cost > budget_) return false;
+
+    Problem* problems = batch_.room().data();
+    const Chooser& chooser = chooser_;
+    const double years_passed = scenario_.years_passed;
+    const double vol_shift = scenario_.vol_shift;
+    for (size_t i = 0; i < count; ++i) {
+      Problem& problem = problems[i] = alike[types[i] - kPut];
+      problem.strike = strikes[i];
+      problem.years = years[i] - years_passed;
+      problem.vol = vols[i] + vol_shift;
+      chooser.SetSteps(problem);
+    }
+    std::fill(statuses.begin(), statuses.end(), static_cast<int32_t>(OptionStatus::kOk));
+    batch_.Commit(static_cast<int>(count), Chooser::kQuickScheme, cost);
+    return true;
+  }
+
+  struct Box {
+    std::array<double, 2> strikes;
+    std::array<double, 2> years;
+    std::array<double, 2> vols;
+  };
+
+  // On success `problem` is the last corner, which has the longest life.
+  bool ChooseForBox(const Box& box, Problem& problem) {
+    const Problem inputs = problem;
+    for (int corner = 0; corner < 8; ++corner) {
+      const Problem last = std::exchange(problem, inputs);
+      const double vol = box.vols[corner & 1];
+      problem.vol = vol + scenario_.vol_shift;
+      problem.strike = box.strikes[corner >> 1 & 1];
+      problem.years = box.years[corner >> 2] - scenario_.years_passed;
+      if (!IsPositive(vol) || !IsPositive(problem.vol) || !IsPositive(problem.strike) ||
+          !IsPositive(problem.years) || chooser_.Choose(problem) != OptionStatus::kOk ||
+          problem.scheme != Chooser::kQuickScheme) {
+        return false;
+      }
+      if (corner > 0 &&
+          (problem.event_count != last.event_count || problem.exercise != last.exercise))
+        return false;
+    }
+    return true;
+  }
+
+  const Request& request_;
+  const Scenario& scenario_;
+  ContractReader reader_;
+  Chooser chooser_;
+  int stride_;
+  double budget_;
+  Batch& batch_;
+};
 
 }  // namespace
 
-Poser::Poser(const Request& request, const Scenario& scenario, Output output, bool finer)
-    : request_(request),
-      scenario_(scenario),
-      output_(output),
-      finer_(finer || request.settings.method == Method::kPrecise),
-      paper_steps_per_year_(1 / request.settings.paper_step_years) {}
-
-OptionStatus Poser::Pose(size_t contract, Problem* problems) {
-  const int count = ProblemsPerOption(request_.columns);
-  OptionStatus status = Read(contract, problems[0]);
-  if (status == OptionStatus::kOk) {
-    status = request_.settings.method == Method::kPaper ? PosePaper(problems[0])
-                                                        : PoseModel(problems[0]);
-  }
-  if (status != OptionStatus::kOk) {
-    std::fill_n(problems, count, Problem{.scheme = Scheme::kSkip});
-  } else if (count > 1) {
-    PoseBumps(problems);
-  }
-  return status;
-}
-
-OptionStatus Poser::Read(size_t contract, Problem& problem) const {
-  const Contracts& contracts = request_.contracts;
-  const Market& market = request_.market;
-  const int32_t type = contracts.types[contract];
-  const int32_t style = contracts.styles.empty() ? kEuropean : contracts.styles[contract];
-  const double spot = EntryOr(contracts.spots, contract, market.spot) * scenario_.spot_factor;
-  const double strike = contracts.strikes[contract];
-  const double years = contracts.years.empty() ? YearsBetween(market.valuation_unix_nanos,
-                                                              contracts.expiry_unix_nanos[contract])
-                                               : contracts.years[contract];
-  const double vol = request_.vols[contract];
-  const double rate = EntryOr(contracts.rates, contract, market.rate);
-  const double yield = EntryOr(contracts.yields, contract, market.yield);
-
-  if (type != kPut && type != kCall) return OptionStatus::kInvalidType;
-  if (style != kEuropean && style != kAmerican) return OptionStatus::kInvalidStyle;
-  if (!IsPositive(spot)) return OptionStatus::kInvalidSpot;
-  if (!IsPositive(strike)) return OptionStatus::kInvalidStrike;
-  if (!std::isfinite(years)) return OptionStatus::kInvalidExpiry;
-  if (!std::isfinite(rate)) return OptionStatus::kInvalidRate;
-  if (!std::isfinite(yield)) return OptionStatus::kInvalidYield;
-  if (years < 0) return OptionStatus::kExpired;
-  if (!IsPositive(vol)) {
-    if (request_.implies_vol) return OptionStatus::kNoQuote;
-    if (vol != 0) return OptionStatus::kInvalidVol;
-  }
-  problem = {.spot = spot,
-             .strike = strike,
-             .years = std::max(years - scenario_.years_passed, 0.0),
-             .vol = std::max(vol + scenario_.vol_shift, 0.0),
-             .rate = rate,
-             .yield = yield,
-             .first_event = scenario_.first_event,
-             .output = output_,
-             .call = type == kCall,
-             .american = style == kAmerican};
-  return OptionStatus::kOk;
-}
-
-OptionStatus Poser::PosePaper(Problem& problem) const {
-  const auto matters = [&](const Event& event) {
-    return event.years <= problem.years || event.rate != 0 || event.yield != 0;
-  };
-  if (problem.call || problem.american || problem.yield != 0 ||
-      (!scenario_.events.empty() && matters(scenario_.events.front()))) {
-    return OptionStatus::kUnsupported;
-  }
-  // The slack keeps 0.3 / 0.02 at 15 steps, whichever way it rounds.
-  const double steps = problem.years * paper_steps_per_year_ + (1 - 1e-9);
-  const bool float_holds_it = problem.strike >= 1e-12 && problem.strike <= 1e15;
-  if (problem.vol >= numerics::kPaperMaxVol || std::abs(problem.rate) > 1 ||
-      problem.spot >= numerics::kPaperWidthInStrikes * problem.strike || !float_holds_it ||
-      problem.years > numerics::kMaxYears || steps > numerics::kPaperMaxTimeSteps) {
-    return OptionStatus::kOutOfDomain;
-  }
-  problem.scheme = problem.years > 0 ? Scheme::kPaper : Scheme::kAnalytic;
-  problem.price_steps = static_cast<uint16_t>(request_.settings.paper_price_steps);
-  problem.time_steps = static_cast<uint16_t>(std::max(static_cast<int>(steps), 1));
-  return OptionStatus::kOk;
-}
-
-OptionStatus Poser::PoseModel(Problem& problem) {
-  const Outlook& outlook = OutlookOf(problem);
-  if (!numerics::InDomain(problem, outlook)) return OptionStatus::kOutOfDomain;
-  problem.exercise = numerics::ExerciseOf(problem, outlook);
-  const bool closed_form = request_.settings.method == Method::kClosedForm;
-  if (closed_form && (problem.american || outlook.cash > 0)) return OptionStatus::kUnsupported;
-
-  if (request_.implies_vol) {
-    const bool invertible =
-        problem.years == 0 || (problem.exercise == Exercise::kNever && outlook.cash == 0);
-    problem.scheme = invertible ? Scheme::kAnalytic : finer_ ? Scheme::kFine : Scheme::kStandard;
-    return OptionStatus::kOk;
-  }
-  if (problem.vol > numerics::kMaxVol) return OptionStatus::kOutOfDomain;
-  if (closed_form || numerics::IsCertain(problem)) {
-    problem.scheme = Scheme::kAnalytic;
-  } else if (!finer_ && numerics::StandardGridVols(problem, outlook).Holds(problem.vol)) {
-    problem.scheme = Scheme::kStandard;
-  } else if (numerics::FineGridVols(problem, outlook).Holds(problem.vol)) {
-    problem.scheme = Scheme::kFine;
-  } else {
-    return OptionStatus::kOutOfDomain;
-  }
-  return OptionStatus::kOk;
-}
-
-// Both problems of a pair take the same scheme and exercise rule, so that their errors cancel.
-void Poser::PoseBumps(Problem* problems) const {
-  Problem base = *problems++;
-  if (base.output == Output::kGreeks) base.output = Output::kPrice;
-  if (request_.columns.vega) {
-    Problem& down = *problems++ = base;
-    Problem& up = *problems++ = base;
-    const double bump = VolBump(base, request_.settings.method);
-    up.vol += bump;
-    if (down.vol > 2 * bump) down.vol -= bump;  // A grid needs some vol.
-    const bool needs_grid =
-        request_.settings.method != Method::kClosedForm && !numerics::IsCertain(up);
-    if (base.scheme == Scheme::kAnalytic && needs_grid) up.scheme = Scheme::kFine;
-  }
-  if (request_.columns.rho) {
-    Problem& down = *problems++ = base;
-    Problem& up = *problems++ = base;
-    down.rate -= RateBump(base);
-    up.rate += RateBump(base);
-    const auto exercise = [this](const Problem& problem) {
-      return numerics::ExerciseOf(problem, numerics::Survey(problem, TimelineOf(problem)));
-    };
-    down.exercise = up.exercise = std::max(exercise(down), exercise(up));
-  }
-}
-
-// Also sets the problem's event count: those up to expiry and the next, which holds the last rates.
-const Outlook& Poser::OutlookOf(Problem& problem) {
-  Surveyed& last = surveyed_[problem.call ? 1 : 0];
-  const std::array key = {problem.years, problem.rate, problem.yield};
-  if (last.years_rate_yield != key) {
-    const std::span<const Event> events = scenario_.events;
-    auto end = std::partition_point(events.begin(), events.end(), [&](const Event& event) {
-      return event.years < problem.years;
-    });
-    if (end != events.end() && (end->years == problem.years || end->rate != 0 || end->yield != 0))
-      ++end;
-    problem.event_count = static_cast<uint16_t>(end - events.begin());
-    last = {key, problem.event_count, numerics::Survey(problem, TimelineOf(problem))};
-  }
-  problem.event_count = last.event_count;
-  return last.outlook;
-}
-
-numerics::Timeline Poser::TimelineOf(const Problem& problem) const {
-  return {scenario_.events.data(), problem.event_count};
+size_t Pose(const Request& request, const Scenario& scenario, size_t first,
+            std::span<int32_t> statuses, double budget, Batch& batch) {
+  return request.settings.method == Method::kPaper
+             ? Poser<PaperChooser>(request, scenario, budget, batch).Pose(first, statuses)
+             : Poser<ModelChooser>(request, scenario, budget, batch).Pose(first, statuses);
 }
 
 }  // namespace theo::pricing

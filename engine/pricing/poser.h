@@ -1,12 +1,10 @@
-// Turns a contract into the problems that value it: checks it, and picks its scheme.
+// Turns contracts into the problems that value them: checks each, and picks its scheme.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "engine/numerics/outlook.h"
 #include "engine/pricing/batch.h"
 #include "engine/pricing/request.h"
 
@@ -17,44 +15,21 @@ inline int ProblemsPerOption(const Columns& columns) {
   return 1 + (columns.vega ? 2 : 0) + (columns.rho ? 2 : 0);
 }
 
-// One scenario of a request.
+// One scenario of a request, and how its options are to be solved.
 struct Scenario {
   double spot_factor = 1;
   double vol_shift = 0;
   double years_passed = 0;
   std::span<const Event> events;  // As they look after years_passed.
   uint32_t first_event = 0;       // Where the batch holds them.
+  Output output = Output::kPrice;
+  bool finer = false;  // If so, no problem is given Scheme::kStandard.
 };
 
-class Poser {
- public:
-  // With `finer`, no problem is given Scheme::kStandard. The request must outlive the poser.
-  Poser(const Request& request, const Scenario& scenario, Output output, bool finer);
-
-  // Writes the option's ProblemsPerOption problems. Unless it returns kOk they are all skipped.
-  OptionStatus Pose(size_t contract, Problem* problems);
-
- private:
-  OptionStatus Read(size_t contract, Problem& problem) const;
-  OptionStatus PosePaper(Problem& problem) const;
-  OptionStatus PoseModel(Problem& problem);
-  void PoseBumps(Problem* problems) const;
-  const numerics::Outlook& OutlookOf(Problem& problem);
-  numerics::Timeline TimelineOf(const Problem& problem) const;
-
-  // A chain's neighbours mostly share an expiry, and so an outlook.
-  struct Surveyed {
-    std::array<double, 3> years_rate_yield = {-1, 0, 0};
-    uint16_t event_count = 0;
-    numerics::Outlook outlook;
-  };
-
-  const Request& request_;
-  Scenario scenario_;
-  Output output_;
-  bool finer_;
-  double paper_steps_per_year_;
-  std::array<Surveyed, 2> surveyed_;  // The last put's and the last call's.
-};
+// Appends the problems of contract `first` and those after it, one for each of `statuses`, until
+// the batch is full or costs `budget`. Returns how many it took. The problems of an option whose
+// status is not kOk are skipped by every backend.
+size_t Pose(const Request& request, const Scenario& scenario, size_t first,
+            std::span<int32_t> statuses, double budget, Batch& batch);
 
 }  // namespace theo::pricing

@@ -9,6 +9,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "server/rpc/encode.h"
 
 namespace theo::rpc {
 
@@ -91,6 +92,17 @@ grpc::ByteBuffer Call::Serialize(const google::protobuf::MessageLite& message) {
   grpc::Slice slice(message.ByteSizeLong());
   message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
   return {&slice, 1};
+}
+
+grpc::ByteBuffer Call::Serialize(v1::PriceStreamResponse& message) {
+  if (message.has_price()) PackStatuses(*message.mutable_price()->mutable_valuations());
+  return Serialize(std::as_const(message));
+}
+
+grpc::ByteBuffer Call::Serialize(v1::SubscribeResponse& message) {
+  for (v1::ChainResult& result : *message.mutable_results())
+    PackStatuses(*result.mutable_valuations());
+  return Serialize(std::as_const(message));
 }
 
 grpc::Status Call::ToGrpc(const absl::Status& status) {

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "google/protobuf/message_lite.h"
 #include "server/rpc/poller.h"
+#include "theo/v1/pricing.pb.h"
 
 namespace theo::rpc {
 
@@ -55,6 +56,9 @@ class Call {
   // Messages are parsed here and not by gRPC, so that a bad one is refused with its reason.
   absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message) const;
   static grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message);
+  // These two are on the hot path, and use up their message.
+  static grpc::ByteBuffer Serialize(v1::PriceStreamResponse& message);
+  static grpc::ByteBuffer Serialize(v1::SubscribeResponse& message);
   static grpc::Status ToGrpc(const absl::Status& status);
 
   // Records one answered request, tick or update.

@@ -1,5 +1,8 @@
 #include "server/rpc/encode.h"
 
+#include <google/protobuf/unknown_field_set.h>
+
+#include <algorithm>
 #include <span>
 #include <string>
 
@@ -53,6 +56,17 @@ void AddTotals(const v1::ScenarioRequest& asked, const pricing::Request& request
   pricing::Total(options, {asked.positions().data(), request.contracts.size()},
                  Allot(request.columns, request.ladder.size(), *message.mutable_totals()));
   if (asked.totals_only()) message.clear_valuations();
+}
+
+void PackStatuses(v1::Valuations& message) {
+  static_assert(v1::OptionStatus_MAX < 128, "each status must be a varint of one byte");
+  if (message.statuses().empty()) return;
+  std::string& bytes =
+      *v1::Valuations::GetReflection()->MutableUnknownFields(&message)->AddLengthDelimited(
+          v1::Valuations::kStatusesFieldNumber);
+  bytes.resize(message.statuses_size());
+  std::copy_n(message.statuses().data(), bytes.size(), bytes.data());
+  message.clear_statuses();
 }
 
 void Encode(const dispatch::Report& report, bool degraded, v1::SolveReport& message) {

@@ -20,6 +20,10 @@ pricing::Valuations Allot(const pricing::Request& request, v1::ScenarioResponse&
 void AddTotals(const v1::ScenarioRequest& asked, const pricing::Request& request,
                const pricing::Valuations& options, v1::ScenarioResponse& message);
 
+// Moves the statuses into the bytes that protobuf would write for them, in a fraction of its time.
+// The message is then fit only to be serialized.
+void PackStatuses(v1::Valuations& message);
+
 void Encode(const dispatch::Report& report, bool degraded, v1::SolveReport& message);
 void Encode(const absl::Status& status, v1::Error& message);
 

@@ -68,6 +68,38 @@ TEST_P(BatchTest, AJobLargerThanABatchKeepsItsOrder) {
   EXPECT_EQ(chain.result(options.size() - 1).price, pricer().Value(options.back(), kPaper).price);
 }
 
+// A long chain is checked a block at a time. One odd option in a block must still get its own fate.
+TEST_P(BatchTest, AnOptionInALongChainIsPricedAsIfAlone) {
+  Draw draw(3);
+  const std::vector<std::pair<double Option::*, double>> oddities = {
+      {&Option::vol, 0.2},    {&Option::vol, NAN},         {&Option::vol, 0},
+      {&Option::vol, 0.004},  {&Option::vol, 3},           {&Option::strike, -100},
+      {&Option::strike, 2},   {&Option::strike, INFINITY}, {&Option::years, 0},
+      {&Option::years, 0.25}, {&Option::years, 40},        {&Option::years, -0.0}};
+  for (const pricing::Settings& settings : {kStandard, kPaper}) {
+    const bool model = settings.method == pricing::Method::kStandard;
+    for (const auto& [field, value] : oddities) {
+      std::vector<Option> options = Many(40, [&] {
+        return Option{.call = model && draw.Chance(0.5),
+                      .american = model,
+                      .strike = draw.Uniform(80, 120),
+                      .years = draw.Uniform(0.1, 0.2),
+                      .rate = 0.05,
+                      .vol = draw.Uniform(0.1, 0.5),
+                      .dividends = {{model ? 0.05 : 0.22, 1}, {0.25, 1}}};
+      });
+      options[17].*field = value;
+      Chain chain(options, settings, kGridGreeks);
+      pricer().Run(chain);
+      const std::vector<Result> alone = pricer().Value(options, settings, kGridGreeks);
+      for (size_t i = 0; i < options.size(); ++i) {
+        EXPECT_EQ(chain.result(i).status, alone[i].status) << options[i];
+        EXPECT_EQ(Bits(chain.result(i)), Bits(alone[i])) << options[i];
+      }
+    }
+  }
+}
+
 TEST_P(BatchTest, AScenarioIsTheShiftedOption) {
   const Option put = {
       .american = true, .years = 0.5, .rate = 0.04, .dividends = {{10 / 365.0, 1}, {0.3, 1}}};

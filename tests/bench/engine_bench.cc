@@ -1,3 +1,4 @@
+#include <array>
 #include <memory>
 #include <stdexcept>
 
@@ -34,6 +35,31 @@ Json HostToHost(dispatch::Dispatcher& dispatcher, testing::Chain& chain, int run
           {"p99_us", 1e6 * seconds[runs * 99 / 100]}};
 }
 
+// The same work without a lane, a step at a time.
+Json Phases(pricing::Device& device, testing::Chain& chain) {
+  const auto batch = device.NewBatch().value();
+  const auto backend = device.NewBackend(pricing::Priority::kInteractive).value();
+  constexpr std::array kNames = {"pose_us", "launch_us", "wait_us", "collect_us"};
+  std::array<std::vector<double>, kNames.size()> seconds;
+  for (int run = 0; run < 1001; ++run) {
+    pricing::Job job = chain.NewJob();
+    batch->Clear();
+    seconds[0].push_back(MedianSeconds(1, [&] { job.Fill(*batch, numerics::kInfinity); }));
+    seconds[1].push_back(MedianSeconds(1, [&] { backend->Start(*batch).IgnoreError(); }));
+    seconds[2].push_back(MedianSeconds(1, [&] {
+      while (!backend->Poll().value()) {
+      }
+    }));
+    seconds[3].push_back(MedianSeconds(1, [&] { job.Collect(*batch); }));
+  }
+  Json figures;
+  for (size_t i = 0; i < kNames.size(); ++i) {
+    std::sort(seconds[i].begin(), seconds[i].end());
+    figures[kNames[i]] = 1e6 * seconds[i][seconds[i].size() / 2];
+  }
+  return figures;
+}
+
 }  // namespace
 
 Json Engine(const std::string& backend) {
@@ -51,6 +77,7 @@ Json Engine(const std::string& backend) {
                        const pricing::Settings& settings, const pricing::Columns& columns) {
     testing::Chain chain(options, settings, columns);
     figures[name] = HostToHost(*dispatcher, chain, runs);
+    if (*device != nullptr) figures[name].update(Phases(**device, chain));
   };
   add("one_put_paper", PaperPuts(1), kPaper, testing::kPriceOnly);
   add("puts_paper", PaperPuts(1000), kPaper, testing::kPriceOnly);

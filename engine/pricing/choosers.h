@@ -1,0 +1,145 @@
+// Which scheme prices a problem, or why none does. Inline, as it runs for every option before a
+// launch.
+//
+// Choose sets the scheme only if it returns kOk. Each condition for kQuickScheme must be monotone
+// in the strike, the years and the vol, which lets Pose check a block of options by its corners.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "engine/numerics/analytic.h"
+#include "engine/numerics/domain.h"
+#include "engine/numerics/paper_scheme.h"
+#include "engine/pricing/poser.h"
+#include "engine/pricing/request.h"
+
+namespace theo::pricing {
+
+class PaperChooser {
+ public:
+  static constexpr Scheme kQuickScheme = Scheme::kPaper;
+
+  PaperChooser(const Request& request, const Scenario& scenario)
+      : price_steps_(static_cast<uint16_t>(request.settings.paper_price_steps)),
+        steps_per_year_(1 / request.settings.paper_step_years) {
+    if (scenario.events.empty()) return;
+    const Event& first = scenario.events.front();
+    plain_years_ = first.rate != 0 || first.yield != 0 ? 0 : first.years;
+  }
+
+  THEO_INLINE OptionStatus Choose(Problem& problem) const {
+    if (problem.call || problem.american || problem.yield != 0 || problem.years >= plain_years_) {
+      return OptionStatus::kUnsupported;
+    }
+    if (problem.vol >= numerics::kPaperMaxVol || std::abs(problem.rate) > 1 ||
+        problem.spot >= numerics::kPaperWidthInStrikes * problem.strike ||
+        problem.strike < numerics::kLeastAmount || problem.strike > numerics::kMaxAmount ||
+        problem.years > numerics::kMaxYears || Steps(problem) > numerics::kPaperMaxTimeSteps) {
+      return OptionStatus::kOutOfDomain;
+    }
+    problem.scheme = problem.years > 0 ? Scheme::kPaper : Scheme::kAnalytic;
+    problem.price_steps = price_steps_;
+    SetSteps(problem);
+    return OptionStatus::kOk;
+  }
+
+  THEO_INLINE void SetSteps(Problem& problem) const {
+    problem.time_steps = static_cast<uint16_t>(std::max(static_cast<int>(Steps(problem)), 1));
+  }
+
+ private:
+  // Before rounding down. The slack keeps 0.3 / 0.02 at 15 steps, whichever way it rounds.
+  THEO_INLINE double Steps(const Problem& problem) const {
+    return problem.years * steps_per_year_ + (1 - 1e-9);
+  }
+
+  uint16_t price_steps_;
+  double steps_per_year_;
+  double plain_years_ = numerics::kInfinity;  // Up to the first dividend or curve.
+};
+
+class ModelChooser {
+ public:
+  static constexpr Scheme kQuickScheme = Scheme::kStandard;
+
+  ModelChooser(const Request& request, const Scenario& scenario)
+      : events_(scenario.events),
+        closed_form_(request.settings.method == Method::kClosedForm),
+        finer_(scenario.finer || request.settings.method == Method::kPrecise) {}
+
+  THEO_INLINE OptionStatus Choose(Problem& problem) {
+    Series& series = series_[(problem.call ? 2 : 0) + (problem.american ? 1 : 0)];
+    if (series.years != problem.years || series.rate != problem.rate ||
+        series.yield != problem.yield) {
+      series = Survey(problem);
+    }
+    problem.event_count = series.event_count;
+    problem.exercise = series.exercise;
+    if (!series.in_domain || !numerics::AmountsInDomain(problem, series.cash))
+      return OptionStatus::kOutOfDomain;
+    if (closed_form_ && (problem.american || series.cash > 0)) return OptionStatus::kUnsupported;
+
+    const bool standard = !finer_ && numerics::AmountsSuitStandardGrid(problem, series.cash);
+    if (problem.output == Output::kImpliedVol) {
+      const bool invertible = problem.years == 0 ||
+                              (problem.exercise == numerics::Exercise::kNever && series.cash == 0);
+      problem.scheme = invertible ? Scheme::kAnalytic
+                       : standard ? Scheme::kStandard
+                                  : Scheme::kFine;
+    } else if (problem.vol > series.highest_vol) {
+      return OptionStatus::kOutOfDomain;
+    } else if (closed_form_ || numerics::IsCertain(problem)) {
+      problem.scheme = Scheme::kAnalytic;
+    } else {
+      problem.scheme =
+          standard && series.standard_vols.Holds(problem.vol) ? Scheme::kStandard : Scheme::kFine;
+    }
+    return OptionStatus::kOk;
+  }
+
+  THEO_INLINE void SetSteps(Problem& /*problem*/) const {}  // These grids plan their own.
+
+ private:
+  // What options of one type, style and expiry share. A chain's neighbours are mostly of one
+  // series.
+  struct Series {
+    double years = -1;
+    double rate = 0;
+    double yield = 0;
+    double cash = 0;
+    numerics::VolRange standard_vols;
+    double highest_vol = 0;
+    uint16_t event_count = 0;  // Those up to expiry and, if it holds the last rates, the next.
+    numerics::Exercise exercise = numerics::Exercise::kNever;
+    bool in_domain = false;
+  };
+
+  THEO_INLINE Series Survey(Problem problem) const {
+    auto end = std::find_if(events_.begin(), events_.end(),
+                            [&](const Event& event) { return event.years >= problem.years; });
+    if (end != events_.end() && (end->years == problem.years || end->rate != 0 || end->yield != 0))
+      ++end;
+    const auto count = static_cast<uint16_t>(end - events_.begin());
+    const numerics::Outlook outlook = numerics::Survey(problem, {events_.data(), count});
+    problem.exercise = numerics::ExerciseOf(problem, outlook);
+    return {.years = problem.years,
+            .rate = problem.rate,
+            .yield = problem.yield,
+            .cash = outlook.cash,
+            .standard_vols = numerics::StandardGridVols(problem, outlook),
+            .highest_vol = numerics::FineGridVols(problem, outlook).high,
+            .event_count = count,
+            .exercise = problem.exercise,
+            .in_domain = numerics::OutlookInDomain(problem, outlook)};
+  }
+
+  std::span<const Event> events_;
+  bool closed_form_;
+  bool finer_;
+  std::array<Series, 4> series_;  // The last of each type and style.
+};
+
+}  // namespace theo::pricing

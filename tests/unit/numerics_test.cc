@@ -1,0 +1,107 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "engine/numerics/black.h"
+#include "engine/numerics/time_plan.h"
+#include "engine/pricing/combine.h"
+#include "engine/pricing/market.h"
+#include "tests/support/cases.h"
+
+namespace theo::numerics {
+namespace {
+
+template <class Real>
+void ExpectExpm1WithinUlps() {
+  testing::Draw draw(1);
+  for (int i = 0; i < 100'000; ++i) {
+    const auto x = static_cast<Real>(draw.LogUniform(1e-20, 40) * (draw.Chance(0.5) ? 1 : -1));
+    const long double exact = std::expm1(static_cast<long double>(x));
+    ASSERT_LE(std::abs(Expm1(x) - exact),
+              3 * std::numeric_limits<Real>::epsilon() * std::abs(exact))
+        << x;
+  }
+}
+
+TEST(Expm1Test, IsGoodToAFewUlps) {
+  ExpectExpm1WithinUlps<float>();
+  ExpectExpm1WithinUlps<double>();
+}
+
+TEST(StatusTest, TravelsInANanAndNoOtherNanPassesForAPrice) {
+  EXPECT_EQ(StatusOf(Failure(OptionStatus::kBelowBound).value), OptionStatus::kBelowBound);
+  EXPECT_EQ(StatusOf(0), OptionStatus::kOk);
+  for (const double value : {kNan, -kNan, kInfinity, -kInfinity})
+    EXPECT_EQ(StatusOf(value), OptionStatus::kNotConverged);
+}
+
+TEST(BlackTest, InvertsItsOwnValuesEverywhere) {
+  testing::Draw draw(2);
+  for (int i = 0; i < 50'000; ++i) {
+    const double deviation = draw.LogUniform(1e-6, 5);
+    const double distance = std::min(deviation * draw.Uniform(0, 35) * draw.Uniform(0, 1), 13.0);
+    ASSERT_NEAR(BlackDeviation(distance, BlackTimeValue(distance, deviation)), deviation,
+                1e-13 * deviation)
+        << distance;
+  }
+}
+
+TEST(EventsTest, MergesCurvesAndDividendsInTimeOrder) {
+  const std::vector<pricing::Pillar> rates = {{-1, 0.09}, {0.5, 0.01}, {1, 0.02}};
+  const std::vector<pricing::Pillar> yields = {{0.25, 0.03}, {9, 0.04}};
+  const std::vector<pricing::Dividend> dividends = {{0.5, 1},      {0, 7},        {0.5, 2},
+                                                    {0.5, 0, 0.5}, {0.5, 0, 0.5}, {0.7, 0}};
+  const std::vector<Event> events = pricing::MergeEvents(rates, yields, dividends);
+  ASSERT_EQ(events.size(), 3);
+  const auto fields = [](const Event& e) {
+    return std::array{e.years, e.rate, e.yield, e.cash, e.fraction};
+  };
+  EXPECT_EQ(fields(events[0]), (std::array{0.25, 0.01, 0.03, 0.0, 0.0}));
+  EXPECT_EQ(fields(events[1]), (std::array{0.5, 0.01, 0.04, 3.0, 0.75}));
+  EXPECT_EQ(fields(events[2]), (std::array{kInfinity, 0.02, 0.04, 0.0, 0.0}));
+}
+
+// Extrapolation needs the fine grid to halve every step of the coarse one.
+TEST(TimePlanTest, BothGridsCoverTheLifeInTheSameLegs) {
+  const std::vector<Event> events = {
+      {1e-9, 0, 0, 1}, {0.2, 0.01}, {0.4, 0, 0, 1}, {1 - 1e-12, 0.02}, {1, 0, 0, 1}};
+  const Problem problem = {
+      .spot = 100, .years = 1, .vol = 1, .exercise = Exercise::kOneBoundary, .call = true};
+  const Timeline timeline(events.data(), static_cast<int>(events.size()));
+  TimePlan<double> coarse(problem, timeline, 0.5F, 1);
+  TimePlan<double> fine(problem, timeline, 0.5F, 2);
+  const auto half_steps = [](const Leg<double>& leg) {
+    return leg.solves + leg.end_whole - leg.first_whole;
+  };
+  double years = 0;
+  int dividends = 0;
+  while (!coarse.done()) {
+    const Leg<double> long_steps = coarse.Next();
+    const Leg<double> short_steps = fine.Next();
+    EXPECT_EQ(half_steps(short_steps), 2 * half_steps(long_steps));
+    EXPECT_DOUBLE_EQ(2 * short_steps.variance, long_steps.variance);
+    years += half_steps(long_steps) * long_steps.variance;
+    dividends += long_steps.pays() ? 1 : 0;
+  }
+  EXPECT_TRUE(fine.done());
+  EXPECT_NEAR(years, 1, 1e-14);
+  EXPECT_EQ(dividends, 3);
+}
+
+TEST(TotalTest, AFailedOptionSpoilsATotalOnlyIfItIsHeld) {
+  constexpr auto kOk = static_cast<int32_t>(OptionStatus::kOk);
+  constexpr auto kExpired = static_cast<int32_t>(OptionStatus::kExpired);
+  std::vector<int32_t> statuses = {kOk, kExpired, kOk, kExpired, kOk, kOk};
+  std::vector<double> prices = {1, kNan, 3, kNan, 5, 6};
+  std::vector<int32_t> total_statuses(2);
+  std::vector<double> totals(2);
+  pricing::Total({statuses, prices}, std::vector{10.0, 0.0, -1.0}, {total_statuses, totals});
+  EXPECT_EQ(total_statuses, (std::vector{kOk, kExpired}));
+  EXPECT_EQ(totals[0], 7);
+  EXPECT_TRUE(std::isnan(totals[1]));
+}
+
+}  // namespace
+}  // namespace theo::numerics
