@@ -54,7 +54,7 @@ class CudaBackend final : public pricing::PricingBackend {
     batch_ = batch.view();
     size_ = batch.size();
     written_ = 0;
-    Prepare();
+    Prepare(batch.runs());
     for (size_t k = 0; k < kernels_.size(); ++k) {
       if (ranges_[k].end == 0) continue;
       if (absl::Status status = Launch(kernels_[k], ranges_[k]); !status.ok()) return status;
@@ -82,13 +82,13 @@ class CudaBackend final : public pricing::PricingBackend {
   };
 
   // Marks each result unwritten, and finds the span of problems that each kernel takes.
-  void Prepare() {
+  void Prepare(std::span<const pricing::Batch::Run> runs) {
     const auto unwritten = std::bit_cast<double>(kUnwritten);
     std::fill(ranges_.begin(), ranges_.end(), Range{});
     greeks_ = false;
-    for (int first = 0, end = 0; first < size_; first = end) {
+    for (const auto& [first, end, kind] : runs) {
       const Problem& problem = batch_.problems[first];
-      while (end < size_ && ShareKernel(problem, batch_.problems[end])) ++end;
+
       const bool solved = problem.scheme != numerics::Scheme::kSkip;
       std::fill(batch_.values + first, batch_.values + end, solved ? unwritten : 0);
       if (!solved) continue;
@@ -107,11 +107,6 @@ class CudaBackend final : public pricing::PricingBackend {
       Range& range = ranges_[last_kernel_];
       range = {.first = range.end == 0 ? first : range.first, .end = end};
     }
-  }
-
-  static bool ShareKernel(const Problem& a, const Problem& b) {
-    return a.scheme == b.scheme && a.exercise == b.exercise && a.output == b.output &&
-           a.price_steps == b.price_steps;
   }
 
   absl::Status Launch(const KernelInfo& kernel, Range range) {

@@ -45,7 +45,8 @@ class DeviceTeam : public TeamBase<kSize> {
   // barrier of the next trade, which every lane reaches after it has read this one.
   template <class T>
   THEO_TEAM T Broadcast(const T& x, int source) {
-    auto words = std::bit_cast<std::array<double, sizeof(T) / sizeof(double)>>(x);
+    constexpr size_t kBytes = sizeof(T);
+    auto words = std::bit_cast<std::array<double, kBytes / sizeof(double)>>(x);
     static_assert(words.size() <= kMaxWords);
     turn_ ^= 1;
     Buffer& buffer = buffers()[turn_];

@@ -19,6 +19,8 @@ namespace {
 // About 60 microseconds of work: one tile of standard American options.
 constexpr double kInlineCost = 16 * pricing::kStandardCost;
 
+constexpr double kClaimCost = 8 * pricing::kStandardCost;
+
 class CpuBackend final : public pricing::PricingBackend {
  public:
   CpuBackend(tbb::task_arena& arena, std::function<void()> on_done)
@@ -36,6 +38,10 @@ class CpuBackend final : public pricing::PricingBackend {
       return absl::OkStatus();
     }
     const int groups = static_cast<int>(tiles_.group_count());
+    // Short tiles are claimed a few at a time, as every claim moves a cache line between cores.
+    claim_size_ = std::clamp(std::min(static_cast<int>(kClaimCost * groups / batch.cost()),
+                                      groups / (2 * arena_.max_concurrency())),
+                             1, 16);
     unsolved_.store(groups, std::memory_order_relaxed);
     unclaimed_.store(groups, std::memory_order_release);
     Enlist(std::min(groups, arena_.max_concurrency()));
@@ -64,9 +70,12 @@ class CpuBackend final : public pricing::PricingBackend {
   // short. A worker that comes late helps with whichever batch is then running.
   void Work() {
     int solved = 0;
-    for (int group = --unclaimed_; group >= 0 && !abandoned_; group = --unclaimed_) {
-      tiles_.SolveGroup(group);
-      ++solved;
+    while (!abandoned_) {
+      const int size = claim_size_;
+      const int end = unclaimed_.fetch_sub(size);
+      if (end <= 0) break;
+      for (int group = std::max(end - size, 0); group < end; ++group, ++solved)
+        tiles_.SolveGroup(group);
     }
     if (solved > 0 && (unsolved_ -= solved) == 0 && on_done_) on_done_();
   }
@@ -74,6 +83,7 @@ class CpuBackend final : public pricing::PricingBackend {
   tbb::task_arena& arena_;
   std::function<void()> on_done_;
   TiledBatch tiles_;
+  std::atomic<int> claim_size_ = 1;
   alignas(64) std::atomic<int> unclaimed_ = 0;
   alignas(64) std::atomic<int> unsolved_ = 0;
   std::atomic<bool> abandoned_ = false;

@@ -11,7 +11,6 @@
 #define HWY_TARGET_INCLUDE "engine/cpu/interpolate.cc"
 #include "hwy/foreach_target.h"
 // The per-target headers must follow foreach_target.h.
-#include "hwy/contrib/math/math-inl.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -62,6 +61,16 @@ class Block {
   static HWY_INLINE Floats All(float x) { return hn::Set(Tag(), x); }
   static HWY_INLINE Floats At(const float* x) { return hn::LoadU(Tag(), x); }
 
+  // A fit of asinh(x) / x in x^2, good to float's round-off for |x| <= 0.82. PlanGrid crowds no
+  // grid so much that kSliceReach goes beyond that.
+  static HWY_INLINE Floats SmallAsinh(Floats x) {
+    Floats sum = All(0.00363162762F);
+    for (const float term :
+         {-0.0135458286F, 0.027003936F, -0.0439246482F, 0.0749243697F, -0.166663617F, 0.99999998F})
+      sum = hn::MulAdd(sum, x * x, All(term));
+    return sum * x;
+  }
+
   // Catmull-Rom's cubic through four values, at `t` between the middle two. Its slope is
   // continuous, and at a node is the solver's own central difference. The curvature runs straight
   // between the nodes' second differences.
@@ -86,7 +95,7 @@ class Block {
     const hn::RebindToSigned<Tag> whole;
     for (int i = 0; i < count; i += kLanes) {
       const Floats stretched = All(log_spot_) * At(&table_.per_scale[first + i]);
-      const Floats place = hn::Asinh(Tag(), stretched) * At(&table_.per_pitch[first + i]);
+      const Floats place = SmallAsinh(stretched) * At(&table_.per_pitch[first + i]);
       hn::Store(place, Tag(), &place_[i]);
       hn::Store(hn::ConvertTo(whole, hn::Floor(place) + All(Slice::kFineNodes >> 1)), whole,
                 &node_[i]);

@@ -68,6 +68,9 @@ void TiledBatch::Reset(const pricing::Batch& batch) {
 
 void TiledBatch::SolveGroup(size_t group) const {
   const std::span<const uint64_t> keys = groups_[group];
+  // Another core wrote these, and each is a cache line.
+  for (const uint64_t key : groups_[std::min(group + 1, groups_.size() - 1)])
+    __builtin_prefetch(&batch_.problems[IndexOf(key)]);
   const Problem& first = batch_.problems[IndexOf(keys[0])];
   if (first.scheme != Scheme::kAnalytic) {
     return first.output == Output::kImpliedVol ? Imply(keys) : Price(keys);

@@ -13,7 +13,7 @@ namespace theo::cpu {
 template <class Real>
 inline constexpr int kTileWidth = 64 / sizeof(Real);
 
-inline constexpr int TileWidth(numerics::Scheme scheme) {
+constexpr int TileWidth(numerics::Scheme scheme) {
   return scheme == numerics::Scheme::kFine ? kTileWidth<double> : kTileWidth<float>;
 }
 

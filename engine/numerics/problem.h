@@ -10,7 +10,8 @@ namespace theo::numerics {
 
 // What became of one option. The public values equal those of theo.v1.OptionStatus.
 enum class OptionStatus : uint8_t {
-  kOk = 1,
+  kUnspecified,
+  kOk,
   kInvalidType,
   kInvalidStyle,
   kInvalidSpot,
@@ -81,6 +82,12 @@ struct alignas(64) Problem {
   Output output;
   bool call;
   bool american;
+
+  // Problems of one kind take the same kernel and write the same columns.
+  THEO_INLINE uint32_t kind() const {
+    return uint32_t{price_steps} << 16 | static_cast<uint32_t>(scheme) << 8 |
+           static_cast<uint32_t>(output) << 1 | (exercise == Exercise::kTwoBoundaries ? 1 : 0);
+  }
 
   THEO_INLINE double sign() const { return call ? 1 : -1; }
   THEO_INLINE bool exercises_any_time() const { return exercise >= Exercise::kOneBoundary; }

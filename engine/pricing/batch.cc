@@ -29,6 +29,7 @@ Batch::Batch() : Batch(HeapStorage()) {}
 
 Batch::Batch(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {
   auto* storage = reinterpret_cast<Storage*>(memory_.get());
+  runs_.reserve(kMaxProblems);
   problems_ = storage->problems;
   events_ = storage->events;
   view_ = {.problems = problems_,
@@ -41,6 +42,7 @@ Batch::Batch(std::shared_ptr<std::byte> memory) : memory_(std::move(memory)) {
 }
 
 void Batch::Clear() {
+  runs_.clear();
   size_ = 0;
   event_count_ = 0;
   cost_ = 0;
@@ -55,6 +57,7 @@ uint32_t Batch::AppendEvents(std::span<const Event> events) {
 void Batch::CopyInputs(const Batch& other) {
   Clear();
   std::copy_n(other.problems_, other.size_, problems_);
+  runs_ = other.runs_;
   size_ = other.size_;
   cost_ = other.cost_;
   cost_by_scheme_ = other.cost_by_scheme_;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "engine/numerics/problem.h"
 
@@ -40,6 +41,13 @@ class Batch {
   static constexpr int kMaxProblems = 8192;
   static constexpr int kMaxEvents = 16384;
 
+  // Consecutive problems of one Problem::kind.
+  struct Run {
+    int first;
+    int end;
+    uint32_t kind;
+  };
+
   static size_t Bytes();
 
   // On the heap.
@@ -49,6 +57,7 @@ class Batch {
 
   const numerics::BatchView& view() const { return view_; }
   std::span<const Problem> problems() const { return {problems_, static_cast<size_t>(size_)}; }
+  std::span<const Run> runs() const { return runs_; }
   int size() const { return size_; }
   int event_room() const { return kMaxEvents - event_count_; }
 
@@ -57,14 +66,17 @@ class Batch {
 
   void Clear();
 
-  // The unused problems. Write the first few, then Commit them.
+  // The unused problems. Write the first few, then Commit them, those of one kind at a time.
   std::span<Problem> room() {
     return {problems_ + size_, static_cast<size_t>(kMaxProblems - size_)};
   }
-  void Commit(int count, Scheme scheme, double cost) {
-    size_ += count;
+  void Commit(int count, double cost) {
+    const Problem& first = problems_[size_];
+    if (runs_.empty() || runs_.back().kind != first.kind())
+      runs_.push_back({.first = size_, .kind = first.kind()});
+    runs_.back().end = size_ += count;
     cost_ += cost;
-    cost_by_scheme_[static_cast<int>(scheme)] += cost;
+    cost_by_scheme_[static_cast<int>(first.scheme)] += cost;
   }
 
   // Needs room. Returns the index of the first.
@@ -78,6 +90,7 @@ class Batch {
   Problem* problems_;
   Event* events_;
   numerics::BatchView view_;
+  std::vector<Run> runs_;
   int size_ = 0;
   int event_count_ = 0;
   double cost_ = 0;

@@ -2,44 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <limits>
 #include <utility>
 
 #include "engine/pricing/bumps.h"
 #include "engine/pricing/choosers.h"
 #include "engine/pricing/contract_reader.h"
+#include "engine/pricing/extremes.h"
 
 namespace theo::pricing {
 namespace {
 
-constexpr size_t kBlockSize = 256;
+constexpr size_t kBlockSize = 512;
 constexpr size_t kLeastQuickBlock = 32;
-
-template <class T, class Key>
-std::array<int32_t, 2> Extremes(std::span<const T> column, Key key) {
-  int32_t low = std::numeric_limits<int32_t>::max();
-  int32_t high = std::numeric_limits<int32_t>::min();
-  for (const T entry : column) {
-    low = std::min(low, key(entry));
-    high = std::max(high, key(entry));
-  }
-  return {low, high};
-}
-
-std::array<int32_t, 2> Extremes(std::span<const int32_t> column) {
-  return Extremes(column, [](int32_t entry) { return entry; });
-}
-
-// Bounds that are slightly too wide, from the entries' upper halves, which any processor compares
-// in vectors. If an entry is not a finite number above 0, then neither is one of the bounds.
-std::array<double, 2> Bounds(std::span<const double> column) {
-  const auto [low, high] = Extremes(column, [](double entry) {
-    return static_cast<int32_t>(std::bit_cast<uint64_t>(entry) >> 32);
-  });
-  return {std::bit_cast<double>(static_cast<uint64_t>(low) << 32),
-          std::bit_cast<double>(static_cast<uint64_t>(high) << 32 | 0xffff'ffff)};
-}
 
 template <class Chooser>
 class Poser {
@@ -72,7 +46,7 @@ class Poser {
       if (status == OptionStatus::kOk) status = chooser_.Choose(*problems);
       if (stride_ > 1) PoseBumps(request_, scenario_.events, problems);
       statuses[count] = static_cast<int32_t>(status);
-      batch_.Commit(stride_, problems->scheme, stride_ * CostOf(*problems));
+      for (int k = 0; k < stride_; ++k) batch_.Commit(1, CostOf(problems[k]));
     }
     return count;
   }
@@ -109,13 +83,16 @@ class Poser {
       if (!ChooseForBox(box, problem)) return false;
       cost = std::max(cost, CostOf(problem) * static_cast<double>(count));
     }
-    if (batch_.cost() + cost > budget_) return false;
+    if (batch_.cost() + cost > budget_ ||
+        alike[low_type - kPut].kind() != alike[high_type - kPut].kind())
+      return false;
 
     Problem* problems = batch_.room().data();
-    const Chooser& chooser = chooser_;
+    const Chooser chooser = chooser_;  // A copy, which the stores below cannot alias.
     const double years_passed = scenario_.years_passed;
     const double vol_shift = scenario_.vol_shift;
     for (size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(&problems[std::min(i + 16, count - 1)], 1);
       Problem& problem = problems[i] = alike[types[i] - kPut];
       problem.strike = strikes[i];
       problem.years = years[i] - years_passed;
@@ -123,7 +100,7 @@ class Poser {
       chooser.SetSteps(problem);
     }
     std::fill(statuses.begin(), statuses.end(), static_cast<int32_t>(OptionStatus::kOk));
-    batch_.Commit(static_cast<int>(count), Chooser::kQuickScheme, cost);
+    batch_.Commit(static_cast<int>(count), cost);
     return true;
   }
 

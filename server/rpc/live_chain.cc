@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "server/rpc/callback_task.h"
@@ -13,9 +15,16 @@ namespace {
 using dispatch::Clock;
 using dispatch::Time;
 
-// Slices are renewed at these shares of their band and their life, which leaves time for the solve.
+// Slices are renewed at this share of their band, which leaves time for the solve.
 constexpr double kRenewAtDrift = 0.5;
-constexpr double kRenewAtAge = 0.75;
+
+// Likewise at this share of their life. It varies, or chains that were registered together would
+// all be solved again at once, and every tick would wait behind them.
+double NextRenewalShare() {
+  thread_local double phase = 0;
+  phase = std::fmod(phase + std::numbers::phi, 1.0);
+  return 0.4 + 0.45 * phase;
+}
 
 // Renewal stops for a chain that has been quiet this long, and runs no more often than this.
 constexpr auto kQuietTime = std::chrono::seconds(60);
@@ -90,10 +99,7 @@ void LiveChain::Advance() {
   if (owes_result() && !readable) return StartSolve(now);
   if (!kept_ || now - state_.arrival > kQuietTime) return;
 
-  const Time renew_at =
-      kept_->made +
-      std::max<Clock::duration>(std::chrono::round<Clock::duration>(kRenewAtAge * kept_->life),
-                                kLeastPause);
+  const Time renew_at = kept_->made + std::max<Clock::duration>(kept_->renewal_age, kLeastPause);
   // A result that can be read off goes out first; Advance is called again after it.
   const bool drifted = !owes_result() && kept_->slices.Drift(state_.spot) > kRenewAtDrift;
   if (drifted || now >= renew_at) return StartSolve(now);
@@ -125,7 +131,8 @@ void LiveChain::OnSolved() {
   if (solve->slice_life.count() > 0 && solve->state.inputs == state_.inputs) {
     kept_.emplace(cpu::ChainSlices(solve->task->job().request(), std::move(solve->solved),
                                    solve->out.statuses),
-                  report, solve->started, solve->slice_life);
+                  report, solve->started, solve->slice_life,
+                  std::chrono::round<Clock::duration>(NextRenewalShare() * solve->slice_life));
   }
   if (solve->state.sequence > answered_) {
     answered_ = solve->state.sequence;

@@ -59,6 +59,7 @@ class LiveChain {
     dispatch::Report report;
     dispatch::Time made;
     dispatch::Clock::duration life;
+    dispatch::Clock::duration renewal_age;
   };
 
   bool owes_result() const { return answered_ < state_.sequence; }

@@ -64,7 +64,7 @@ TEST_P(SliceTest, HoldsNearTheExerciseBoundary) {
 }
 
 TEST_P(SliceTest, HoldsNearAnExDate) {
-  for (const double hours : {0.1, 20.0}) {
+  for (const double hours : {0.1, 2.7, 20.0}) {  // 2.7 crowds the standard grid the most.
     const Option paying = {.american = true,
                            .years = 0.3,
                            .rate = 0.04,
