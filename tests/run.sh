@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test, or the named parts.
+#
+#   tests/run.sh [PART...]
+#
+#   cpp        the engine, the daemon, the C++ client and the command, by ctest
+#   python     the Python client
+#   install    the packages, from outside the checkout, and the tutorial
+#   sanitize   C++ tests under the sanitizers
+#   fuzz       a short run of each fuzzer
+# shellcheck disable=SC2317  # Functions are called by computed names.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/tools.sh
+
+# A part is left out of the full run where its file is absent.
+all_parts=(cpp python)
+[[ ! -d tests/install ]] || all_parts+=(install)
+[[ ! -f tests/sanitize.sh ]] || all_parts+=(sanitize)
+[[ ! -f tests/fuzz/run.sh ]] || all_parts+=(fuzz)
+
+build() {
+  cmake --preset tests
+  cmake --build build --parallel "$(nproc)" "$@"
+}
+
+run_cpp() {
+  build
+  ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error
+}
+
+run_python() {
+  build --target theod theo
+  use_python_tools
+  THEOD=build/bin/theod pytest -ra tests/python
+}
+
+run_install() {
+  build
+  use_python_tools
+  pytest -ra tests/install
+}
+
+run_sanitize() { tests/sanitize.sh; }
+
+run_fuzz() { tests/fuzz/run.sh; }
+
+parts=("$@")
+((${#parts[@]} > 0)) || parts=("${all_parts[@]}")
+for part in "${parts[@]}"; do
+  if [[ " ${all_parts[*]} " != *" $part "* ]]; then
+    echo "usage: tests/run.sh [PART...], where a part is one of: ${all_parts[*]}" >&2
+    exit 2
+  fi
+done
+
+deploy/packages.sh test
+use_conda_tools
+export PATH=$PATH:/usr/sbin # For haproxy.
+
+# A part stops at its first failure, but the other parts still run. Testing the subshell with `if`
+# or `||` would turn -e off inside it.
+status=0
+summary=()
+for part in "${parts[@]}"; do
+  echo "== $part"
+  started=$SECONDS
+  set +e
+  (
+    set -e
+    "run_$part"
+  )
+  result=$?
+  set -e
+  outcome=passed
+  ((result == 0)) || outcome=FAILED status=1
+  summary+=("$part $outcome in $((SECONDS - started)) s")
+done
+printf '== %s\n' "${summary[@]}"
+exit "$status"
