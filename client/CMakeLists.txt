@@ -1,6 +1,5 @@
-# The folders are listed in dependency order.
-foreach(folder cpp probe cli)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(cpp)
+if(THEO_PROGRAMS)
+  add_subdirectory(probe)
+  add_subdirectory(cli)
+endif()

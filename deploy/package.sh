@@ -1,34 +1,69 @@
 #!/usr/bin/env bash
 # Packs a finished build, with the libraries that it needs, into a tarball that runs from any folder
-# on a Linux host with glibc 2.36 or later. A GPU needs only its driver.
+# on a Linux host whose C and C++ run-time libraries are as new as the build's. A GPU needs only its
+# driver. Prints the tarball's path.
 #
 #   deploy/package.sh [--tests] [BUILD_DIR [OUTPUT_DIR]]
 #
 # --tests adds the tests and benchmarks, which bin/run-tests and bin/theo-bench run.
 set -euo pipefail
 
+fail() {
+  echo "package.sh: $*" >&2
+  exit 1
+}
+
 root=$(cd "$(dirname "$0")/.." && pwd)
-components=(programs)
+with_tests=false
 if [[ ${1:-} == --tests ]]; then
-  components+=(tests)
+  with_tests=true
   shift
+fi
+if [[ ${1:-} == -* ]] || (($# > 2)); then
+  echo "usage: deploy/package.sh [--tests] [BUILD_DIR [OUTPUT_DIR]]" >&2
+  exit 2
 fi
 build=${1:-$root/build}
 output=${2:-$root/dist}
+[[ -x $build/bin/theod ]] || fail "there is no $build/bin/theod; build it first"
 
 name=theo-$("$build/bin/theod" --version | cut -d' ' -f2)-linux-$(uname -m)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
-for component in "${components[@]}"; do
-  cmake --install "$build" --prefix "$stage/$name" --component "$component" --strip >/dev/null
-done
+tree=$stage/$name
+
+install_component() { cmake --install "$build" --prefix "$tree" --component "$1" --strip >/dev/null; }
+install_component programs
+if $with_tests; then
+  install_component tests
+  [[ -x $tree/bin/run-tests ]] || fail "--tests needs a build with -DTHEO_TESTS=ON"
+fi
 
 # The programs look in ../lib/theo first. The C and C++ run-time libraries stay the host's.
-mkdir -p "$stage/$name/lib/theo"
-{ ldd "$stage/$name"/bin/* 2>/dev/null || true; } | awk '$2 == "=>" { print $3 }' | sort -u |
-  grep -Ev '/(libc|libm|libstdc\+\+|libgcc_s|libpthread|libdl|librt|ld-linux[^/]*)\.so' |
-  xargs cp --dereference --target-directory "$stage/$name/lib/theo"
+needed=$(for program in "$tree"/bin/*; do ldd "$program" 2>/dev/null || true; done)
+if grep 'not found' <<<"$needed" >&2; then fail "those libraries are missing"; fi
+mapfile -t libraries < <(awk '$2 == "=>" { print $3 }' <<<"$needed" | sort -u |
+  grep -Ev '/(libc|libm|libstdc\+\+|libgcc_s|libpthread|libdl|librt|ld-linux[^/]*)\.so')
+# oneTBB opens its allocator at run time, so ldd does not show it.
+for library in "${libraries[@]}"; do
+  [[ $library != */libtbb.so.* ]] || libraries+=("${library%/*}/libtbbmalloc.so.2")
+done
+mkdir -p "$tree/lib/theo" "$tree/share/theo"
+cp --dereference --target-directory "$tree/lib/theo" "${libraries[@]}"
+
+if command -v dpkg-query >/dev/null; then
+  dpkg-query --search "${libraries[@]/#*\//*/}" | cut -d: -f1 | sort -u | while read -r package; do
+    notice=/usr/share/doc/$package/copyright
+    [[ ! -f $notice ]] || install -D --mode 644 "$notice" "$tree/share/theo/licenses/$package"
+  done
+else
+  echo "package.sh: without dpkg, the libraries' licences are left out" >&2
+fi
+
+# For a host without tzdata, through $TZDIR.
+tar -C /usr/share --exclude=zoneinfo/{posix,right,localtime} -cf - zoneinfo |
+  tar -C "$tree/share/theo" -xf -
 
 mkdir -p "$output"
-tar -C "$stage" -czf "$output/$name.tar.gz" "$name"
+tar -C "$stage" --owner=0 --group=0 -czf "$output/$name.tar.gz" "$name"
 echo "$output/$name.tar.gz"

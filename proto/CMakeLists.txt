@@ -19,6 +19,8 @@ function(theo_generate name root)
   endforeach()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} SYSTEM PUBLIC "$<BUILD_INTERFACE:${out}>")
+  string(REGEX REPLACE "^theo_" "" export_name ${name})
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${export_name})
   target_link_libraries(${name} PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 endfunction()
 

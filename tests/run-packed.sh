@@ -1,8 +1,18 @@
 #!/usr/bin/env bash
-# Runs every test program beside this script, in an unpacked tarball. Arguments go to each.
+# Runs every test program of an unpacked tarball, where this script is bin/run-tests. Arguments,
+# such as --gtest_filter='*Cuda*', go to each.
 set -uo pipefail
-status=0
-for program in "$(dirname "$0")"/*_tests; do
-  "$program" --gtest_brief=1 "$@" || status=1
+
+bin=$(dirname "$(realpath "$0")")
+export TZDIR=$bin/../share/theo/zoneinfo
+programs=(@THEO_TEST_PROGRAMS@) # CMake fills this in.
+
+failed=()
+for program in "${programs[@]}"; do
+  echo "== $program"
+  "$bin/$program" --gtest_brief=1 "$@" || failed+=("$program")
 done
-exit "$status"
+if ((${#failed[@]} > 0)); then
+  echo "== FAILED: ${failed[*]}"
+  exit 1
+fi

@@ -14,8 +14,7 @@ cd "$(dirname "$0")/.."
 source tests/tools.sh
 
 # A part is left out of the full run where its file is absent.
-all_parts=(cpp python)
-[[ ! -d tests/install ]] || all_parts+=(install)
+all_parts=(cpp python install)
 [[ ! -f tests/sanitize.sh ]] || all_parts+=(sanitize)
 [[ ! -f tests/fuzz/run.sh ]] || all_parts+=(fuzz)
 
@@ -57,6 +56,8 @@ done
 deploy/packages.sh test
 use_conda_tools
 export PATH=$PATH:/usr/sbin # For haproxy.
+# With paths relative to the checkout, the install tests' build of a clone finds this one in ccache.
+export CCACHE_BASEDIR=$PWD
 
 # A part stops at its first failure, but the other parts still run. Testing the subshell with `if`
 # or `||` would turn -e off inside it.

@@ -1,10 +1,14 @@
-# The libraries that the programs need. deploy/packages.sh names their Debian packages.
+# The libraries that the client and the programs need. deploy/packages.sh names their Debian packages.
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+if(NOT THEO_PROGRAMS)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)

@@ -1,0 +1,41 @@
+# What `cmake --install` and `cpack` lay out. docs/install.md describes the components.
+
+include(CMakePackageConfigHelpers)
+
+set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/theo")
+install(TARGETS theo_client theo_proto theo_health_proto EXPORT theoTargets COMPONENT development
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY client/cpp/include/theo proto/theo "${PROJECT_BINARY_DIR}/generated/theo"
+        TYPE INCLUDE COMPONENT development FILES_MATCHING PATTERN "*.h" PATTERN "*.proto")
+install(EXPORT theoTargets NAMESPACE theo:: DESTINATION "${config_dir}" COMPONENT development)
+write_basic_package_version_file(theoConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES deploy/cmake/theoConfig.cmake "${PROJECT_BINARY_DIR}/theoConfigVersion.cmake"
+        DESTINATION "${config_dir}" COMPONENT development)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_SOURCE_DIR}/dist")
+set(CPACK_PACKAGE_CONTACT "The theo maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_COMPONENTS_ALL development)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME libtheo-dev)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "The C++ client library and the .proto files.")
+# gRPC's CMake package refuses to load without its protoc plugins.
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
+    "libabsl-dev, libgrpc++-dev, libprotobuf-dev, protobuf-compiler-grpc")
+
+if(THEO_PROGRAMS)
+  install(TARGETS theod theo COMPONENT programs)
+  install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" COMPONENT programs)
+  install(FILES README.md TYPE DOC COMPONENT programs OPTIONAL)
+
+  list(APPEND CPACK_COMPONENTS_ALL programs)
+  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_NAME theo)
+  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SECTION math)
+  set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION "The daemon theod and the command theo.")
+  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS tzdata)
+  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
+endif()
+include(CPack)

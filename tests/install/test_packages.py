@@ -1,0 +1,106 @@
+"""The installed tree, the DEBs, the tarballs and the wheel."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support import BUILD, ROOT, check_consumer, check_programs, check_puts, run
+
+# What the tarball leaves to the host.
+HOST_LIBRARIES = {"libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"}
+
+
+def test_the_installed_tree_works_after_a_move(prefix, tmp_path):
+    check_programs(prefix)
+    check_consumer(tmp_path, prefix / "bin/theod", f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert sorted(file.name for file in (prefix / "bin").iterdir()) == ["theo", "theod"]
+    for file in prefix.rglob("*.cmake"):
+        assert str(ROOT) not in file.read_text()
+
+
+def test_the_installed_protos_compile(prefix, tmp_path):
+    run("protoc", f"-I{prefix}/include", f"--python_out={tmp_path}", "theo/v1/pricing.proto")
+    assert (tmp_path / "theo/v1/pricing_pb2.py").exists()
+
+
+def test_the_debs(tmp_path):
+    run("cpack", "-B", tmp_path, cwd=BUILD)
+    (programs,) = tmp_path.glob("theo_*.deb")
+    (development,) = tmp_path.glob("libtheo-dev_*.deb")
+    assert "libgrpc++" in run("dpkg-deb", "--field", programs, "Depends").stdout
+    run("apt-get", "install", "--simulate", "--no-download", programs, development)
+
+    usr = tmp_path / "root/usr"
+    run("dpkg-deb", "--extract", programs, usr.parent)
+    check_programs(usr)
+    run("dpkg-deb", "--extract", development, usr.parent)
+    check_consumer(tmp_path / "consumer", usr / "bin/theod", f"-DCMAKE_PREFIX_PATH={usr}")
+
+
+def unpack_tarball(folder, *options):
+    tarball = run(ROOT / "deploy/package.sh", *options, BUILD, folder).stdout.strip()
+    run("tar", "-xf", tarball, cwd=folder)
+    tree = Path(tarball.removesuffix(".tar.gz")).rename(folder / "moved here")
+    for program in (tree / "bin").iterdir():
+        if program.read_bytes().startswith(b"\x7fELF"):
+            found = re.findall(r"(\S+) => (.*) \(", run("ldd", program).stdout)
+            outside = {name for name, path in found if not path.startswith(str(tree))}
+            assert {"libc.so.6"} <= outside <= HOST_LIBRARIES, program
+    return tree
+
+
+def test_the_tarball_brings_its_libraries(tmp_path):
+    tree = unpack_tarball(tmp_path)
+    check_programs(tree)
+    assert (tree / "share/theo/licenses/libgrpc29").exists()
+    # An expiry is in New York time.
+    chain = [tree / "bin/theo", "chain", tree / "share/doc/theo/docs/examples/chain.csv"]
+    assert ",ok\n" in run(*chain, "--rate", "4%", TZDIR=tree / "share/theo/zoneinfo").stdout
+
+
+def test_the_tarball_with_tests_runs_them(tmp_path):
+    tree = unpack_tarball(tmp_path, "--tests")
+    listing = run("ctest", "--show-only", cwd=BUILD).stdout
+    packed = run(tree / "bin/run-tests", "--gtest_list_tests").stdout
+    tests = [line for line in packed.splitlines() if line.startswith("  ")]
+    assert len(tests) == int(re.search(r"Total Tests: (\d+)", listing)[1])
+
+    for file in ("bin/theo-bench", "bin/theo-echo", "share/theo/tests/data/published.csv"):
+        assert (tree / file).exists()
+    chosen = run(tree / "bin/run-tests", "--gtest_filter=Program.TheExampleOfEachFileCommandRuns")
+    assert "[  PASSED  ] 1 test." in chosen.stdout
+
+
+@pytest.fixture(params=["wheel", "git"])
+def python_package(request, git_url, tmp_path):
+    source = f"git+{git_url}#subdirectory=client/python"
+    if request.param == "git":
+        return source
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--no-deps",
+        "--no-build-isolation",
+        source,
+        cwd=tmp_path,
+    )
+    (wheel,) = tmp_path.glob("theo_client-*-py3-none-any.whl")
+    return wheel
+
+
+def test_pip_installs_the_python_client(python_package, prefix, tmp_path):
+    site = tmp_path / "site"
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
+    run(*pip, "--target", site, python_package)
+    script = f"""
+import sys, pandas, theo
+assert theo.__file__.startswith({str(site)!r})
+with theo.Client() as client:
+    client.price(pandas.read_csv(sys.argv[1])).to_csv(sys.stdout)
+"""
+    example = prefix / "share/doc/theo/docs/examples/puts.csv"
+    result = run(sys.executable, "-c", script, example, PYTHONPATH=site, PATH=prefix / "bin")
+    check_puts(result.stdout)
