@@ -16,7 +16,7 @@ cmake --build build --parallel "$(nproc)" --target theod theo >&2
 # A socket of its own, so that a daemon that already runs here is not in the way.
 folder=$(mktemp -d)
 address=unix:$folder/theod.sock
-build/bin/theod --listen "$address" --http off &
+build/bin/theod --listen "$address" --http off >&2 &
 daemon=$!
 stop() {
   kill "$daemon" 2>/dev/null && wait "$daemon"

@@ -46,7 +46,7 @@ def outcomes(quick_start):
 
 
 @pytest.mark.parametrize(
-    ("step"), [s for s in read_steps() if s.output], ids=lambda step: step.commands.split()[0]
+    "step", [s for s in read_steps() if s.output], ids=lambda step: step.commands.split()[0]
 )
 def test_a_step_prints_what_the_tutorial_shows(outcomes, step):
     if "grpcurl" in step.commands and not shutil.which("grpcurl"):
