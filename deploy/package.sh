@@ -50,6 +50,8 @@ for library in "${libraries[@]}"; do
 done
 mkdir -p "$tree/lib/theo" "$tree/share/theo"
 cp --dereference --target-directory "$tree/lib/theo" "${libraries[@]}"
+# The TLS tests make their certificates with it.
+if $with_tests; then cp "$(command -v openssl)" /etc/ssl/openssl.cnf "$tree/lib/theo"; fi
 
 if command -v dpkg-query >/dev/null; then
   dpkg-query --search "${libraries[@]/#*\//*/}" | cut -d: -f1 | sort -u | while read -r package; do

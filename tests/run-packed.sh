@@ -5,6 +5,11 @@ set -uo pipefail
 
 bin=$(dirname "$(realpath "$0")")
 export TZDIR=$bin/../share/theo/zoneinfo
+if ! command -v openssl >/dev/null; then
+  lib=$bin/../lib/theo
+  export PATH=$PATH:$lib LD_LIBRARY_PATH=$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  export OPENSSL_CONF=$lib/openssl.cnf
+fi
 programs=(@THEO_TEST_PROGRAMS@) # CMake fills this in.
 
 failed=()
