@@ -20,7 +20,7 @@ absl::StatusOr<dispatch::Crossovers> TryOut(cpu::CpuPool& cpu, const DeviceOrRea
 
 }  // namespace
 
-const char* Compute::backend_name() const {
+const char* NameOf(BackendChoice backend) {
   if (backend == BackendChoice::kCpu) return "cpu";
   return backend == BackendChoice::kCuda ? "cuda" : "auto";
 }

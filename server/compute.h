@@ -19,9 +19,10 @@ struct Compute {
   rpc::BackendChoice backend = rpc::BackendChoice::kCpu;
   dispatch::Crossovers crossovers;
   std::string detail;
-
-  const char* backend_name() const;
 };
+
+// As --backend spells it.
+const char* NameOf(rpc::BackendChoice backend);
 
 // Tries the device on real batches before it is trusted. With --backend auto, one that is missing
 // or fails leaves the CPU, and the reason in `detail`.

@@ -6,11 +6,14 @@
 #include <sys/signalfd.h>
 
 #include <array>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -27,6 +30,7 @@ namespace {
 
 constexpr int kCouldNotStart = 1;
 constexpr int kDeviceFault = 3;
+constexpr auto kTeardownTime = std::chrono::milliseconds(600);
 
 absl::Status About(const char* flag, const std::string& value, const absl::Status& status) {
   return {status.code(), absl::StrCat(flag, " ", value, ": ", status.message())};
@@ -76,7 +80,7 @@ class Daemon final : public dispatch::LaneObserver {
     spdlog::info("theod {} prices on {}", THEO_VERSION, compute_.detail);
     std::printf(
         "theod ready listen=%s http=%s backend=%s\n", listener_->address().ToString().c_str(),
-        http_ != nullptr ? http_->address().ToString().c_str() : "off", compute_.backend_name());
+        http_ != nullptr ? http_->address().ToString().c_str() : "off", NameOf(compute_.backend));
     std::fflush(stdout);
     return absl::OkStatus();
   }
@@ -103,9 +107,11 @@ class Daemon final : public dispatch::LaneObserver {
   // Freeing a faulted device's memory can wait for ever, so the process must end without that.
   bool MustSkipTeardown() const { return router_.degraded(); }
 
-  void CloseSockets() {
+  void StopListening() { listener_.reset(); }
+
+  void CloseConnections() {
+    rpc_->Stop();
     http_.reset();
-    listener_.reset();
   }
 
  private:
@@ -150,7 +156,8 @@ class Daemon final : public dispatch::LaneObserver {
     const auto one = [] { return 1; };
     add("theo_build_info", "The daemon's version.", one, {{"version", THEO_VERSION}});
     add("theo_backend_info", "The hardware chosen at start-up.", one,
-        {{"backend", compute_.backend_name()},
+        {{"backend", NameOf(compute_.backend)},
+         {"requested", NameOf(config_.backend)},
          {"device", compute_.device != nullptr ? compute_.device->name() : "none"},
          {"simd", cpu::InstructionSet()}});
     add("theo_ready", "1 while the daemon takes work.", [this] { return Readiness().ok(); });
@@ -203,6 +210,23 @@ void RemoveSocketFolder(const Config& config) {
   }
 }
 
+[[noreturn]] void ExitWithoutTeardown(int status) {
+  admin::StopLogging();
+  std::_Exit(status);
+}
+
+// Ends the process unless it is destroyed in time, so that no peer can hold up the exit.
+std::jthread StartExitTimer(int status) {
+  return std::jthread([status](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, kTeardownTime, [] { return false; });
+    if (stop.stop_requested()) return;
+    spdlog::warn("exiting with connections that would not close");
+    ExitWithoutTeardown(status);
+  });
+}
+
 absl::StatusOr<int> Serve(const Config& config,
                           const std::function<DeviceOrReason(int)>& open_device) {
   const admin::Descriptor stop_signals = CatchStopSignals();
@@ -211,15 +235,15 @@ absl::StatusOr<int> Serve(const Config& config,
       config.backend != rpc::BackendChoice::kCpu ? open_device(config.device) : nullptr;
   admin::StartLogging(config.log_level);
   THEO_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(config, std::move(device)));
+  std::jthread exit_timer;  // Outlives the daemon, whose teardown it limits.
   Daemon daemon(config, std::move(listener), std::move(compute));
   THEO_RETURN_IF_ERROR(daemon.Start());
   const int status = daemon.Run(stop_signals.get());
-  if (daemon.MustSkipTeardown()) {
-    daemon.CloseSockets();
-    RemoveSocketFolder(config);
-    admin::StopLogging();
-    std::_Exit(status);
-  }
+  daemon.StopListening();
+  RemoveSocketFolder(config);
+  exit_timer = StartExitTimer(status);
+  daemon.CloseConnections();
+  if (daemon.MustSkipTeardown()) ExitWithoutTeardown(status);
   return status;
 }
 

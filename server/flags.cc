@@ -47,15 +47,20 @@ void AddNetwork(CLI::App& app, Config& c) {
       ->capture_default_str();
   app.add_option("--http", c.http, "Where to serve /healthz, /readyz and /metrics, or off")
       ->capture_default_str();
-  auto* certificate = app.add_option("--tls-cert", c.tls.certificate,
-                                     "The daemon's certificate chain (PEM); turns TLS on");
-  certificate->needs(
-      app.add_option("--tls-key", c.tls.key, "Its private key (PEM)")->needs(certificate));
-  app.add_option("--tls-client-ca", c.tls.client_authority,
-                 "Require client certificates signed by these (PEM)")
+  // An empty path, as from a script's unset variable, must not turn a check off.
+  const auto add_file = [&app](const char* flag, std::string& path, const char* help) {
+    return app.add_option(flag, path, help)->check([](const std::string& text) {
+      return std::string(text.empty() ? "the path is empty" : "");
+    });
+  };
+  auto* certificate = add_file("--tls-cert", c.tls.certificate,
+                               "The daemon's certificate chain (PEM); turns TLS on");
+  certificate->needs(add_file("--tls-key", c.tls.key, "Its private key (PEM)")->needs(certificate));
+  add_file("--tls-client-ca", c.tls.client_authority,
+           "Require client certificates signed by these (PEM)")
       ->needs(certificate);
   app.add_flag("--allow-plaintext", c.allow_plaintext,
-               "Allow --listen beyond loopback without TLS");
+               "Allow --listen, and --http too, beyond loopback without TLS");
   app.add_flag("--allow-plaintext-http", c.allow_plaintext_http,
                "Allow --http, which has no TLS, beyond loopback");
 }

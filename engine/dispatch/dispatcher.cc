@@ -1,6 +1,7 @@
 #include "engine/dispatch/dispatcher.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace theo::dispatch {
@@ -25,10 +26,19 @@ absl::StatusOr<std::unique_ptr<Dispatcher>> Dispatcher::Create(LaneContext& cont
 }
 
 absl::Status Dispatcher::Submit(Task& task, std::string_view underlying) {
-  const size_t bulk = lanes_.size() - 1;
   const bool large = task.job().EstimatedCost() > kBatchCost ||
                      task.job().size() > 4 * pricing::Batch::kMaxProblems;
-  return lanes_[large ? bulk : std::hash<std::string_view>()(underlying) % bulk]->Submit(task);
+  const size_t key = std::hash<std::string_view>()(underlying);
+  return (large ? *lanes_.back() : InteractiveLane(key)).Submit(task, key);
+}
+
+Lane& Dispatcher::InteractiveLane(size_t key) {
+  Lane* lightest = lanes_.front().get();
+  for (const auto& lane : std::span(lanes_).first(lanes_.size() - 1)) {
+    if (lane->Holds(key)) return *lane;
+    if (lane->load() < lightest->load()) lightest = lane.get();
+  }
+  return *lightest;
 }
 
 bool Dispatcher::Turn() {

@@ -12,7 +12,8 @@
 
 namespace theo::dispatch {
 
-// Underlyings hash onto a fixed pool of interactive lanes, so no state is kept for any of them. A
+// An underlying keeps to one interactive lane while it has work there, and otherwise takes the
+// least loaded: a hot one fills only its own lane, and no state is kept for one that has no work. A
 // task that needs more than one batch goes to a bulk lane, where it delays only its own kind.
 class Dispatcher {
  public:
@@ -30,6 +31,8 @@ class Dispatcher {
   Time NextTurn() const;
 
  private:
+  Lane& InteractiveLane(size_t key);
+
   std::vector<std::unique_ptr<Lane>> lanes_;  // The last is the bulk lane.
 };
 

@@ -31,7 +31,7 @@ Lane::Lane(LaneContext& context, pricing::Priority priority, std::unique_ptr<pri
       cpu_(std::move(cpu)),
       device_(std::move(device)) {}
 
-absl::Status Lane::Submit(Task& task) {
+absl::Status Lane::Submit(Task& task, size_t key) {
   const LaneLimits& limits = context_.limits;
   const double backlog_seconds = backlog_cost_ * seconds_per_cost_;
   if (priority_ == pricing::Priority::kInteractive && backlog_seconds > limits.max_queue_seconds) {
@@ -51,6 +51,8 @@ absl::Status Lane::Submit(Task& task) {
   const double cost = task.job_.EstimatedCost();
   backlog_cost_ += cost;
   task.option_cost_ = cost / static_cast<double>(std::max<size_t>(task.job_.size(), 1));
+  task.key_ = key;
+  ++tasks_by_key_[key];
   task.lane_ = this;
   task.list_ = &waiting_;
   task.place_ = waiting_.insert(waiting_.end(), &task);
@@ -184,6 +186,7 @@ void Lane::Move(Task& task, std::list<Task*>& to) {
 void Lane::Release(Task& task) {
   task.list_->erase(task.place_);
   if (task.deadline_ != Time::max()) deadlines_.erase(task.deadline_place_);
+  if (--tasks_by_key_[task.key_] == 0) tasks_by_key_.erase(task.key_);
   task.lane_ = nullptr;
   backlog_cost_ -= task.option_cost_ * static_cast<double>(task.job_.unfilled());
   if (waiting_.empty() && running_.empty()) backlog_cost_ = 0;  // Sheds round-off.

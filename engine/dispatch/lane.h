@@ -8,6 +8,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "absl/status/status.h"
 #include "engine/dispatch/router.h"
@@ -56,8 +57,14 @@ class Lane {
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  // A full queue is RESOURCE_EXHAUSTED, and the task is then not taken.
-  absl::Status Submit(Task& task);
+  // A full queue is RESOURCE_EXHAUSTED, and the task is then not taken. `key` is only for Holds.
+  absl::Status Submit(Task& task, size_t key = 0);
+
+  // Whether a task that was submitted with this key waits or runs.
+  bool Holds(size_t key) const { return tasks_by_key_.contains(key); }
+
+  // The estimated cost of all that waits or runs.
+  double load() const { return backlog_cost_ + (running_on_ != nullptr ? batch_cost_ : 0); }
 
   // Answers what is late or solved, and launches what waits. Returns whether it did anything.
   bool Turn();
@@ -90,6 +97,7 @@ class Lane {
   std::list<Task*> running_;
   std::list<Task*> finished_;
   std::multimap<Time, Task*> deadlines_;
+  std::unordered_map<size_t, int> tasks_by_key_;
 
   pricing::PricingBackend* running_on_ = nullptr;
   Time started_;

@@ -59,6 +59,7 @@ class Task {
   std::list<Task*>::iterator place_;
   std::multimap<Time, Task*>::iterator deadline_place_;
   double option_cost_ = 0;
+  size_t key_ = 0;
 };
 
 }  // namespace theo::dispatch

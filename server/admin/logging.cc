@@ -6,7 +6,9 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "absl/strings/escaping.h"
 
@@ -33,7 +35,12 @@ void StartLogging(const std::string& level) {
 
 void StopLogging() {
   gpr_set_log_function([](gpr_log_func_args*) {});
-  spdlog::shutdown();
+  const auto writer = spdlog::thread_pool();
+  if (writer == nullptr) return;
+  spdlog::default_logger()->flush();  // Once this has left the queue, all before it are written.
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  while (writer->queue_size() > 0 && std::chrono::steady_clock::now() < end)
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
 }
 
 }  // namespace theo::admin

@@ -9,7 +9,8 @@ namespace theo::admin {
 // `level` is debug, info, warn or error.
 void StartLogging(const std::string& level);
 
-// Writes what is queued. Nothing may log afterwards.
+// Before exit: silences the libraries, and waits a moment for queued lines to be written. Other
+// threads may still be logging.
 void StopLogging();
 
 }  // namespace theo::admin

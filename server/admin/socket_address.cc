@@ -11,10 +11,12 @@
 #include <cstring>
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "server/admin/descriptor.h"
+#include "server/status_macros.h"
 
 namespace theo::admin {
 namespace {
@@ -27,13 +29,18 @@ bool IsLoopback(const SocketAddress::Endpoint& endpoint) {
   return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(endpoint.storage).sin6_addr);
 }
 
+absl::Status Malformed() {
+  return absl::InvalidArgumentError("an address is host:port or unix:PATH");
+}
+
 }  // namespace
 
-absl::StatusOr<SocketAddress> SocketAddress::Resolve(const std::string& text) {
+absl::StatusOr<SocketAddress> SocketAddress::Parse(const std::string& text) {
+  if (text.find('\0') != std::string::npos) return Malformed();
   SocketAddress address;
   absl::string_view rest = text;
   if (absl::ConsumePrefix(&rest, "unix:")) {
-    absl::ConsumePrefix(&rest, "//");
+    while (absl::StartsWith(rest, "//")) rest.remove_prefix(1);  // As the clients read it.
     Endpoint endpoint = {.size = sizeof(sockaddr_un)};
     auto& local = reinterpret_cast<sockaddr_un&>(endpoint.storage);
     if (rest.empty() || rest.size() >= sizeof(local.sun_path)) {
@@ -48,13 +55,25 @@ absl::StatusOr<SocketAddress> SocketAddress::Resolve(const std::string& text) {
   }
 
   const size_t colon = rest.rfind(':');
-  int port = 0;
-  if (colon == 0 || colon == absl::string_view::npos ||
-      !absl::SimpleAtoi(rest.substr(colon + 1), &port) || port < 0 || port > 65535) {
-    return absl::InvalidArgumentError("an address is host:port or unix:PATH");
+  if (colon == absl::string_view::npos ||
+      !absl::SimpleAtoi(rest.substr(colon + 1), &address.port_) || address.port_ < 0 ||
+      address.port_ > 65535) {
+    return Malformed();
   }
-  address.host_ =
-      std::string(absl::StripSuffix(absl::StripPrefix(rest.substr(0, colon), "["), "]"));
+  absl::string_view host = rest.substr(0, colon);
+  // Brackets go round an IPv6 address, and nowhere else.
+  if (absl::StrContains(host, ':') && absl::ConsumePrefix(&host, "[") &&
+      !absl::ConsumeSuffix(&host, "]")) {
+    return Malformed();
+  }
+  if (host.empty() || host.find_first_of("[]") != absl::string_view::npos) return Malformed();
+  address.host_ = std::string(host);
+  return address;
+}
+
+absl::StatusOr<SocketAddress> SocketAddress::Resolve(const std::string& text) {
+  THEO_ASSIGN_OR_RETURN(SocketAddress address, Parse(text));
+  if (address.is_unix()) return address;
   const addrinfo hints = {.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(address.host_.c_str(), nullptr, &hints, &found); error != 0) {
@@ -69,12 +88,13 @@ absl::StatusOr<SocketAddress> SocketAddress::Resolve(const std::string& text) {
     Endpoint& endpoint = address.endpoints_.emplace_back(Endpoint{.size = entry->ai_addrlen});
     std::memcpy(&endpoint.storage, entry->ai_addr, entry->ai_addrlen);
   }
-  address.SetPort(port);
+  address.SetPort(address.port_);
   return address;
 }
 
 bool SocketAddress::IsLocal() const {
-  return is_unix() || std::all_of(endpoints_.begin(), endpoints_.end(), IsLoopback);
+  return is_unix() ||
+         (!endpoints_.empty() && std::all_of(endpoints_.begin(), endpoints_.end(), IsLoopback));
 }
 
 // IPv4 and IPv6 keep the port in the same place.

@@ -19,6 +19,8 @@ class SocketAddress {
     const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
   };
 
+  // Parse looks up no name, and so gives a host no endpoints.
+  static absl::StatusOr<SocketAddress> Parse(const std::string& text);
   static absl::StatusOr<SocketAddress> Resolve(const std::string& text);
 
   bool is_unix() const { return !path_.empty(); }

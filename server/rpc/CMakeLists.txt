@@ -1,6 +1,6 @@
 # The part that needs no gRPC, which the fuzzer links alone.
 theo_library(theo_codec SOURCES chain_inputs.cc decode.cc decode_market.cc encode.cc
-             PUBLIC theo_dispatch theo_proto absl::str_format)
+             PUBLIC theo_pricing theo_proto absl::str_format)
 
 theo_library(theo_rpc
   SOURCES call.cc health_calls.cc live_chain.cc poller.cc price_stream.cc pricing_calls.cc

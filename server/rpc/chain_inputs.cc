@@ -126,9 +126,10 @@ dispatch::Clock::duration ChainInputs::SliceLife(const pricing::Request& request
   return std::min(slice_age_, ToDuration(std::min(years * pricing::kSecondsPerYear / 200, 30.0)));
 }
 
+// A chain holds as much memory as 16 options, however few it has, and a dividend or pillar as one.
 int64_t ChainInputs::weight() const {
-  return std::max<int64_t>(static_cast<int64_t>(size()) * pricing::ProblemsPerOption(columns()),
-                           16);
+  return std::max<int64_t>({static_cast<int64_t>(size()) * pricing::ProblemsPerOption(columns()),
+                            std::ssize(request_.market.events), 16});
 }
 
 }  // namespace theo::rpc

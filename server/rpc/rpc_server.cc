@@ -1,5 +1,6 @@
 #include "server/rpc/rpc_server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/server_builder.h>
@@ -46,14 +47,7 @@ class Server final : public RpcServer {
  public:
   explicit Server(Shared& shared) : shared_(shared) {}
 
-  ~Server() override {
-    refuser_.reset();
-    if (server_ != nullptr)
-      server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
-    for (const auto& poller : pollers_) poller->Stop();
-    threads_.clear();
-    server_.reset();
-  }
+  ~Server() override { Stop(); }
 
   absl::Status Start(const PollerSettings& settings, const TlsFiles& tls, cpu::CpuPool& cpu,
                      pricing::Device* device) {
@@ -88,6 +82,15 @@ class Server final : public RpcServer {
   void Drain() override {
     shared_.draining = true;
     for (const auto& poller : pollers_) poller->Drain();
+  }
+
+  void Stop() override {
+    refuser_.reset();
+    if (server_ == nullptr) return;
+    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
+    for (const auto& poller : pollers_) poller->Stop();
+    threads_.clear();
+    server_.reset();
   }
 
   bool IsStuck() const override {
@@ -141,6 +144,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(Shared& shared,
                                                             const PollerSettings& settings,
                                                             const TlsFiles& tls, cpu::CpuPool& cpu,
                                                             pricing::Device* device) {
+  // Never undone: gRPC's last shutdown waits up to 10 s for a thread that any large write starts.
+  grpc_init();
   auto server = std::make_unique<Server>(shared);
   THEO_RETURN_IF_ERROR(server->Start(settings, tls, cpu, device));
   return server;

@@ -29,7 +29,7 @@ class RpcServer {
                                                           const TlsFiles& tls, cpu::CpuPool& cpu,
                                                           pricing::Device* device);
 
-  // Cancels the calls that are still open.
+  // Stops, and frees the lanes.
   virtual ~RpcServer() = default;
 
   // Both take a connected socket. Every call on one that is turned away fails, naming the limit,
@@ -40,6 +40,11 @@ class RpcServer {
 
   // Refuses new work, and ends each stream once its accepted work is answered.
   virtual void Drain() = 0;
+
+  // Cancels the calls that are still open and closes every connection. gRPC first finishes any
+  // write that it has begun, so a peer that takes no more bytes holds this up for as long as it
+  // likes.
+  virtual void Stop() = 0;
 
   // Whether some poller has stopped turning. From any thread.
   virtual bool IsStuck() const = 0;

@@ -31,6 +31,7 @@ class Subscription final : public StreamCall {
     std::optional<LiveChain> chain;
     bool in_ready = false;
   };
+  using Chains = std::unordered_map<uint32_t, Entry>;
 
   void Request(void* tag) override {
     service_.RequestSubscribe(&context(), &stream(), poller().queue(), poller().queue(), tag);
@@ -40,6 +41,7 @@ class Subscription final : public StreamCall {
   void OnMessage(grpc::ByteBuffer& bytes) override {
     // A message that cannot be read may have held updates, and none may be dropped unseen.
     if (const absl::Status status = Parse(bytes, request_); !status.ok()) return Abort(status);
+    first_unsettled_.reset();
     for (v1::ChainUpdate& update : *request_.mutable_updates()) {
       const absl::Status status = Apply(update);
       Count(status);
@@ -152,15 +154,21 @@ class Subscription final : public StreamCall {
            ready_.size() > chains_.size() + kMaxUnsentErrors;
   }
 
+  // Only a message unsettles a chain, so the search goes on from where it last stopped.
   bool Settled() const override {
-    return std::all_of(chains_.begin(), chains_.end(),
-                       [](const auto& item) { return item.second.chain->settled(); });
+    first_unsettled_ = std::find_if(first_unsettled_.value_or(chains_.begin()), chains_.end(),
+                                    [](const auto& item) { return !item.second.chain->settled(); });
+    return first_unsettled_ == chains_.end();
   }
 
-  void OnEnd() override { chains_.clear(); }
+  void OnEnd() override {
+    first_unsettled_.reset();
+    chains_.clear();
+  }
 
   PricingService& service_;
-  std::unordered_map<uint32_t, Entry> chains_;
+  Chains chains_;
+  mutable std::optional<Chains::const_iterator> first_unsettled_;
   std::deque<uint32_t> ready_;     // Chains that may have a result, oldest first.
   std::vector<uint32_t> touched_;  // Chains that are due an Advance.
   v1::SubscribeRequest request_;
