@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# gather.sh FOLDER PROGRAM...: copies programs to FOLDER/bin, and to FOLDER/lib the libraries that
+# they load, but for the C library's own, which must match the loader.
+set -euo pipefail
+folder=$1
+shift
+mkdir -p "$folder/bin" "$folder/lib"
+cp "$@" "$folder/bin"
+ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv)\.so/ { print $3 }' | sort -u |
+  xargs cp --target-directory "$folder/lib"

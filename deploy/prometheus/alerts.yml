@@ -1,0 +1,58 @@
+# docs/operations.md says what to do about each.
+groups:
+  - name: theo
+    rules:
+      - alert: TheoDown
+        expr: up{job="theo"} == 0 or theo_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "theod is unreachable or takes no work"}
+
+      - alert: TheoDegraded
+        expr: theo_degraded == 1
+        labels: {severity: critical}
+        annotations: {summary: "The GPU has failed, and the CPU does its work"}
+
+      - alert: TheoGpuUnused
+        expr: theo_backend_info{backend="cpu", requested="auto"}
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "theod looked for a GPU and could use none"}
+
+      - alert: TheoOverloaded
+        expr: |
+          sum without (rpc, code) (rate(theo_requests_total{code="resource_exhausted"}[2m]))
+            / sum without (rpc, code) (rate(theo_requests_total[2m])) > 0.01
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Over 1% of requests are refused for lack of room"}
+
+      - alert: TheoMissingDeadlines
+        expr: |
+          sum without (rpc, code) (rate(theo_requests_total{code="deadline_exceeded"}[2m]))
+            / sum without (rpc, code) (rate(theo_requests_total[2m])) > 0.01
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Over 1% of requests pass their deadline"}
+
+      - alert: TheoQueueing
+        expr: histogram_quantile(0.99, rate(theo_queue_seconds_bucket[2m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Over 1% of requests wait 50 ms for a batch"}
+
+      - alert: TheoNearLimit
+        expr: |
+          (  label_replace(theo_connections, "of", "connections", "", "")
+          or label_replace(theo_open_calls, "of", "open_calls", "", "")
+          or label_replace(theo_subscribed_options, "of", "subscribed_options", "", "")
+          or label_replace(max without (priority) (theo_queued_options), "of", "queued_options", "", "")
+          ) / theo_limit > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.of }} is over 80% of its limit"}
+
+      - alert: TheoNotConverging
+        expr: increase(theo_options_total{status="not_converged"}[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The finest grid could not vouch for some prices"}
