@@ -6,6 +6,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <fstream>
 #include <sstream>
 #include <thread>
@@ -74,6 +75,27 @@ double Daemon::ProcessStatus(const std::string& field) const {
   text << std::ifstream("/proc/" + std::to_string(process_->pid()) + "/status").rdbuf();
   const std::string word = WordAfter(text.str(), field + ":");
   return word.empty() ? NAN : std::stod(word);
+}
+
+int Daemon::OpenDescriptors() const {
+  const std::filesystem::directory_iterator first("/proc/" + std::to_string(process_->pid()) +
+                                                  "/fd");
+  return static_cast<int>(std::distance(first, {}));
+}
+
+double Daemon::ProcessorSeconds() const {
+  clockid_t clock = 0;
+  timespec time{};
+  if (clock_getcpuclockid(process_->pid(), &clock) != 0 || clock_gettime(clock, &time) != 0)
+    return NAN;
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+bool Daemon::ComesToRest() const {
+  return Eventually([this] {
+    return Metric("theo_open_calls") == 0 && Metric("theo_queued_options") == 0 &&
+           Metric("theo_lanes_busy") == 0 && Metric("theo_subscribed_options") == 0;
+  });
 }
 
 int Daemon::Stop() {

@@ -40,6 +40,14 @@ class Daemon {
   // A field of /proc/PID/status, such as "VmRSS" (in KiB) or "Threads".
   double ProcessStatus(const std::string& field) const;
 
+  int OpenDescriptors() const;
+
+  // User and system time so far.
+  double ProcessorSeconds() const;
+
+  // Whether it comes to hold no call, queued option, busy lane or subscribed option.
+  bool ComesToRest() const;
+
   // Sends SIGTERM, and returns the exit status or -1.
   int Stop();
 

@@ -1,0 +1,22 @@
+theo_program(theod-faulty SOURCES faulty/main.cc PRIVATE theo_daemon theo_cuda)
+if(THEO_CUDA)
+  target_sources(theod-faulty PRIVATE faulty/trap.cu)
+  target_link_libraries(theod-faulty PRIVATE CUDA::cudart_static)
+else()
+  target_sources(theod-faulty PRIVATE faulty/no_trap.cc)
+endif()
+
+theo_library(theo_test_traffic SOURCES tools/relay.cc tools/traffic.cc PUBLIC theo_client theo_test_daemon)
+add_dependencies(theo_test_traffic theod-faulty)
+
+theo_test(daemon_tests SOURCES deploy_test.cc failure_test.cc load_test.cc start_test.cc
+          PRIVATE theo_test_traffic)
+# They only wait for the daemon, and compile much faster this way.
+target_compile_options(daemon_tests PRIVATE -O0)
+
+theo_program(theo-soak SOURCES ../soak.cc PRIVATE theo_test_traffic absl::strings)
+install(TARGETS theod-faulty theo-soak COMPONENT tests EXCLUDE_FROM_ALL)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/api/CMakeLists.txt")
+  add_subdirectory(api)
+endif()
