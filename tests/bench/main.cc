@@ -7,6 +7,7 @@
 
 #include "engine/cpu/affinity.h"
 #include "tests/bench/benchmarks.h"
+#include "tests/bench/stress.h"
 #include "tests/bench/transport/transport.h"
 
 namespace {
@@ -41,6 +42,7 @@ int main(int argc, char** argv) {
       {"tick-solved", [&] { return bench::TickSolved(backend); }},
       {"many", [&] { return bench::ManyUnderlyings(backend, 3, load); }},
       {"idle", [&] { return bench::IdleGaps(backend); }},
+      {"stress", [&] { return bench::Stress(backend); }},
       {"engine", [&] { return bench::Engine(backend); }},
       {"kernel", bench::Kernels},
   };

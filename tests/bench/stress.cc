@@ -1,0 +1,339 @@
+#include "tests/bench/stress.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <functional>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "engine/cpu/affinity.h"
+#include "tests/end_to_end/tools/faulty_daemon.h"
+#include "tests/end_to_end/tools/relay.h"
+#include "tests/end_to_end/tools/traffic.h"
+
+namespace theo::bench {
+namespace {
+
+using namespace testing::traffic;  // NOLINT(google-build-using-namespace): most lines need it.
+using Json = nlohmann::ordered_json;
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+using testing::Daemon;
+
+double MicrosSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+}
+
+template <class Work>
+double TimeMicros(Work work) {
+  const Clock::time_point start = Clock::now();
+  work();
+  return MicrosSince(start);
+}
+
+double Percentile(std::vector<double> values, double share) {
+  if (values.empty()) return NAN;
+  std::sort(values.begin(), values.end());
+  return values[static_cast<size_t>(share * static_cast<double>(values.size() - 1))];
+}
+
+Json Summary(const std::vector<double>& micros) {
+  return {{"p50_us", std::round(Percentile(micros, 0.5))},
+          {"p99_us", std::round(Percentile(micros, 0.99))}};
+}
+
+Json Beside(const std::vector<double>& micros, const std::vector<double>& baseline) {
+  Json figures = Summary(micros);
+  figures["p50_ratio"] = Percentile(micros, 0.5) / Percentile(baseline, 0.5);
+  figures["p99_ratio"] = Percentile(micros, 0.99) / Percentile(baseline, 0.99);
+  return figures;
+}
+
+double MemoryMib(const Daemon& daemon, const char* field = "VmRSS") {
+  return daemon.ProcessStatus(field) / 1024;
+}
+
+// An ordinary client: 100 puts every half millisecond, each timed from when it was due.
+std::vector<double> OrdinaryLatency(const Client& client, int requests = 2000) {
+  constexpr microseconds kPeriod{500};
+  // On few cores, a client that spins starves the daemon.
+  PriceStream stream = client.OpenPriceStream(
+      {.busy_poll = cpu::UsableCores() >= 8 ? 2 * kPeriod : microseconds(0)});
+  v1::PriceRequest request = Puts(100, 100, "ORDINARY");
+  const Clock::time_point start = Clock::now() + milliseconds(5);
+  const auto due = [&](uint64_t index) { return start + static_cast<int>(index) * kPeriod; };
+  std::vector<double> micros;
+  for (int sent = 0; std::ssize(micros) < requests;) {
+    if (sent < requests && Clock::now() >= due(sent)) {
+      request.set_request_id(sent++);
+      Require(stream.Send(request).ok(), "the stream broke");
+    }
+    const v1::PriceStreamResponse* answer =
+        Must(stream.Receive(sent < requests ? due(sent) : Patience()));
+    if (answer == nullptr && sent < requests) continue;
+    Require(answer != nullptr && answer->has_price(), "an ordinary request was not priced");
+    micros.push_back(MicrosSince(due(answer->request_id())));
+  }
+  return micros;
+}
+
+// Small to send and dear to solve, so that a few clients can offer ten times what is served.
+v1::PriceRequest DearRequest(int count, const std::string& underlying) {
+  v1::PriceRequest request = PrecisePuts(count, 100, underlying);
+  request.mutable_contracts()->mutable_styles()->Resize(count, v1::EXERCISE_STYLE_AMERICAN);
+  return request;
+}
+
+struct Flow {
+  double offered_per_second = 0;
+  double priced_per_second = 0;
+  std::vector<double> refusal_us;
+};
+
+// Sends `rate` requests a second or, if that is 0, keeps 16 open. Counts from `warm` to `end`, and
+// then takes the answers that remain.
+Flow Offer(const std::string& address, const std::string& underlying, double rate,
+           Clock::time_point warm, Clock::time_point end) {
+  PriceStream stream = Connect(address).OpenPriceStream();
+  v1::PriceRequest request = DearRequest(128, underlying);
+  const double weight = 1 / std::chrono::duration<double>(end - warm).count();
+  const auto period =
+      std::chrono::round<Clock::duration>(std::chrono::duration<double>(rate > 0 ? 1 / rate : 0));
+  std::vector<Clock::time_point> sent;
+  Flow flow;
+  Clock::time_point due = Clock::now();
+  for (Clock::time_point now = due; now < end || stream.unanswered() > 0; now = Clock::now()) {
+    const bool counts = now >= warm && now < end;
+    const bool may_send = now < end && (rate > 0 ? stream.unsent() < 64 : stream.unanswered() < 16);
+    if (may_send && now >= due) {
+      request.set_request_id(sent.size());
+      sent.push_back(now);
+      Require(stream.Send(request).ok(), "the stream broke");
+      due += period;
+      flow.offered_per_second += counts ? weight : 0;
+    }
+    const v1::PriceStreamResponse* answer =
+        Must(stream.Receive(may_send ? due : now + milliseconds(1)));
+    Require(now < end + std::chrono::seconds(30), "requests were never answered");
+    if (answer == nullptr || !counts) continue;
+    if (answer->has_price()) flow.priced_per_second += weight;
+    if (answer->has_error()) flow.refusal_us.push_back(MicrosSince(sent.at(answer->request_id())));
+  }
+  return flow;
+}
+
+// The same from four clients together. `meanwhile` is called over and over until `end`.
+Flow OfferTogether(const Daemon& daemon, double rate, Clock::time_point end,
+                   const std::function<void()>& meanwhile) {
+  constexpr int kClients = 4;
+  std::vector<std::future<Flow>> clients(kClients);
+  for (int i = 0; i < kClients; ++i) {
+    clients[i] = std::async(std::launch::async, Offer, daemon.address(), std::to_string(i),
+                            rate / kClients, end - milliseconds(1500), end);
+  }
+  for (; Clock::now() < end; std::this_thread::sleep_for(milliseconds(10))) meanwhile();
+  Flow total;
+  for (std::future<Flow>& client : clients) {
+    const Flow flow = client.get();
+    total.offered_per_second += flow.offered_per_second;
+    total.priced_per_second += flow.priced_per_second;
+    total.refusal_us.insert(total.refusal_us.end(), flow.refusal_us.begin(), flow.refusal_us.end());
+  }
+  return total;
+}
+
+Json Overload(const Daemon& daemon) {
+  const Client client = Connect(daemon.address());
+  const std::vector<double> before = OrdinaryLatency(client);
+  const Flow peak = OfferTogether(daemon, 0, Clock::now() + milliseconds(1800), [] {});
+  const double memory_at_peak_mib = MemoryMib(daemon);
+  std::vector<double> health_us;
+  const Clock::time_point end = Clock::now() + milliseconds(2200);
+  const Flow flood = OfferTogether(daemon, 10 * peak.priced_per_second, end, [&] {
+    health_us.push_back(
+        TimeMicros([&] { Require(client.CheckHealth(Patience()).ok(), "health failed"); }));
+  });
+  const double backlog_ms = MicrosSince(end) / 1e3;
+  std::this_thread::sleep_until(end + milliseconds(2000));
+  return {{"peak_requests_per_second", peak.priced_per_second},
+          {"offered_ratio", flood.offered_per_second / peak.priced_per_second},
+          {"goodput_ratio", flood.priced_per_second / peak.priced_per_second},
+          {"refusal", Summary(flood.refusal_us)},
+          {"health", Summary(health_us)},
+          {"memory_at_peak_mib", memory_at_peak_mib},
+          {"most_memory_mib", MemoryMib(daemon, "VmHWM")},
+          {"backlog_cleared_ms", backlog_ms},
+          {"latency_before", Summary(before)},
+          {"latency_2_s_after", Beside(OrdinaryLatency(client), before)}};
+}
+
+// Calls `measure` while another client keeps two requests of 100,000 precise options open.
+std::vector<double> BesideHugeBatches(const Daemon& daemon,
+                                      const std::function<std::vector<double>()>& measure) {
+  PriceStream stream = Connect(daemon.address()).OpenPriceStream();
+  const v1::PriceRequest huge = DearRequest(100'000, "HUGE");
+  const std::jthread greedy([&](const std::stop_token& stop) {
+    while (!stop.stop_requested() && (stream.unanswered() >= 2 || stream.Send(huge).ok())) {
+      stream.Receive(Clock::now() + milliseconds(20)).IgnoreError();
+    }
+  });
+  Require(testing::Eventually([&] { return daemon.Metric("theo_queued_options") >= 200'000; }),
+          "the huge batches never came");
+  return measure();
+}
+
+// How long after its deadline each of some requests that cannot meet it is refused.
+std::vector<double> Lateness(const Client& client, milliseconds timeout) {
+  Pipeline pipeline(client);
+  v1::PriceRequest request = DearRequest(2000, "LATE");
+  SetTimeout(request, timeout);
+  std::vector<double> micros;
+  for (int i = 0; i < 100; ++i) {
+    pipeline.Send(request);
+    const Clock::time_point deadline = Clock::now() + timeout;
+    if (pipeline.Receive().has_error()) micros.push_back(MicrosSince(deadline));
+  }
+  return micros;
+}
+
+Json Neighbours(const Daemon& daemon) {
+  const Client client = Connect(daemon.address());
+  const std::vector<double> alone = OrdinaryLatency(client, 3000);
+  Json figures = {{"alone", Summary(alone)}};
+  {
+    const Client deaf = Connect(daemon.address());
+    PriceStream stream = deaf.OpenPriceStream();
+    SendWithoutReading(deaf, stream, WordyPuts(2000), 5000, milliseconds(100));
+    figures["beside_one_that_stops_reading"] = Beside(OrdinaryLatency(client, 3000), alone);
+  }
+  figures["beside_huge_precise_batches"] =
+      Beside(BesideHugeBatches(daemon, [&] { return OrdinaryLatency(client, 3000); }), alone);
+  return figures;
+}
+
+Json Deadlines(const Daemon& daemon) {
+  const Client client = Connect(daemon.address());
+  Require(daemon.ComesToRest(), "the daemon is still busy");
+  return {{"refused_on_arrival", Summary(Lateness(client, milliseconds(0)))},
+          {"lateness_behind_a_long_batch",
+           Summary(BesideHugeBatches(daemon, [&] { return Lateness(client, milliseconds(2)); }))}};
+}
+
+// Until the reply, the metric and the log have all said so. The device is the fake one.
+double MillisToSayDegraded(const char* fault) {
+  testing::FaultyDaemon daemon;
+  const Client client = Connect(daemon.address());
+  daemon.Inject(fault);
+  return 1e-3 * TimeMicros([&] {
+           Require(PriceAndCheck(client).degraded() && daemon.Metric("theo_degraded") == 1 &&
+                       testing::Eventually([&] {
+                         return daemon.process().err().find("degraded") != std::string::npos;
+                       }),
+                   "the fault went unreported");
+         });
+}
+
+double MillisToExit(Daemon& daemon) {
+  return 1e-3 * TimeMicros([&] { Require(daemon.Stop() == 0, daemon.process().err()); });
+}
+
+double MillisToExitBesideAFrozenClient(Daemon& daemon) {
+  testing::Relay relay(daemon.address());
+  Pipeline pipeline(Connect(relay.address()));
+  relay.FreezeAfter(10'000);
+  pipeline.Send(WordyPuts(50'000));
+  Require(testing::Eventually([&] {
+            pipeline.stream().Receive(Clock::now() + milliseconds(10)).IgnoreError();
+            return relay.frozen();
+          }),
+          "the answer never began");
+  return MillisToExit(daemon);
+}
+
+// `use` puts a size to the daemon, and returns the microseconds that took. Memory is the most held
+// above the idle daemon's, so each kind of size has a fresh one.
+Json Growth(const std::string& backend, int usual,
+            const std::function<double(const Daemon&, int)>& use) {
+  const Daemon daemon({"--backend", backend});
+  use(daemon, 1);
+  const double idle_mib = MemoryMib(daemon, "VmHWM");
+  Json figures;
+  for (const int size : {usual, 10 * usual}) {
+    const double micros =
+        Percentile({use(daemon, size), use(daemon, size), use(daemon, size)}, 0.5);
+    figures[size == usual ? "usual" : "tenfold"] = {
+        {"size", size}, {"us", std::round(micros)}, {"mib", MemoryMib(daemon, "VmHWM") - idle_mib}};
+  }
+  figures["time_ratio"] =
+      figures["tenfold"]["us"].get<double>() / figures["usual"]["us"].get<double>();
+  return figures;
+}
+
+double TimePrice(const Daemon& daemon, const v1::PriceRequest& request) {
+  const Client client = Connect(daemon.address());
+  return TimeMicros([&] { Must(client.Price(request)); });
+}
+
+double UseOptions(const Daemon& daemon, int count) { return TimePrice(daemon, Puts(count)); }
+
+double UseDividends(const Daemon& daemon, int count) {
+  v1::PriceRequest request = Puts(1000);
+  for (int i = 0; i < count; ++i) {
+    v1::Dividend& dividend = *request.mutable_market()->add_dividends();
+    dividend.set_years(0.3 * (i + 0.5) / count);
+    dividend.set_cash(2.0 / count);
+  }
+  return TimePrice(daemon, request);
+}
+
+double UsePriceSteps(const Daemon& daemon, int count) {
+  v1::PriceRequest request = Puts(10'000);
+  request.mutable_settings()->set_accuracy(v1::ACCURACY_PAPER);
+  request.mutable_settings()->mutable_paper_grid()->set_price_steps(std::max(count, 6));
+  return TimePrice(daemon, request);
+}
+
+double UseChains(const Daemon& daemon, int count) {
+  Subscription subscription = Connect(daemon.address()).Subscribe();
+  return TimeMicros([&] { RegisterChains(subscription, count, 200); });
+}
+
+double UseConnections(const Daemon& daemon, int count) {
+  std::vector<Client> clients;
+  return TimeMicros([&] {
+    while (std::ssize(clients) < count) clients.push_back(Connect(daemon.address()));
+  });
+}
+
+}  // namespace
+
+Json Stress(const std::string& backend) {
+  const testing::ScratchFolder folder;
+  Daemon flooded({"--backend", backend, "--grace", "0.5"});
+  Require(flooded.ready(), flooded.process().err());
+  Json figures = {{"backend", backend},
+                  {"overload", Overload(flooded)},
+                  {"neighbours", Neighbours(flooded)},
+                  {"deadlines", Deadlines(flooded)}};
+  const Client client = Connect(flooded.address());
+  Subscription subscription = client.Subscribe();
+  RegisterChains(subscription, 10, 100);
+  figures["exit_ms"] = {{"grace", 500}, {"with_open_streams", MillisToExit(flooded)}};
+  Daemon held({"--backend", backend, "--grace", "0.5", "--listen",
+               "unix:" + (folder.path() / "socket").string()});
+  figures["exit_ms"]["with_a_frozen_client"] = MillisToExitBesideAFrozenClient(held);
+  figures["degraded_ms"] = {{"after_an_error", MillisToSayDegraded("fail")},
+                            {"after_a_stall", MillisToSayDegraded("hold")}};
+  figures["growth"] = {{"options", Growth(backend, 10'000, UseOptions)},
+                       {"dividends", Growth(backend, 4, UseDividends)},
+                       {"price_steps", Growth(backend, 100, UsePriceSteps)},
+                       {"chains_of_200", Growth(backend, 50, UseChains)},
+                       {"connections", Growth(backend, 20, UseConnections)}};
+  return figures;
+}
+
+}  // namespace theo::bench

@@ -1,0 +1,13 @@
+// How the daemon bears overload, bad neighbours, a device fault and its own end.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace theo::bench {
+
+// Each figure stands beside its baseline. The ratios mean little with fewer than eight cores, as
+// the clients then take the daemon's.
+nlohmann::ordered_json Stress(const std::string& backend);
+
+}  // namespace theo::bench
