@@ -15,7 +15,6 @@ theo_test(daemon_tests SOURCES deploy_test.cc failure_test.cc load_test.cc start
 target_compile_options(daemon_tests PRIVATE -O0)
 
 theo_program(theo-soak SOURCES ../soak.cc PRIVATE theo_test_traffic absl::strings)
-install(TARGETS theod-faulty theo-soak COMPONENT tests EXCLUDE_FROM_ALL)
 
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/api/CMakeLists.txt")
   add_subdirectory(api)
