@@ -57,15 +57,18 @@ double MemoryMib(const Daemon& daemon, const char* field = "VmRSS") {
   return daemon.ProcessStatus(field) / 1024;
 }
 
-// An ordinary client: 100 puts every half millisecond, each timed from when it was due.
-std::vector<double> OrdinaryLatency(const Client& client, int requests = 2000) {
-  constexpr microseconds kPeriod{500};
-  // On few cores, a client that spins starves the daemon.
-  PriceStream stream = client.OpenPriceStream(
-      {.busy_poll = cpu::UsableCores() >= 8 ? 2 * kPeriod : microseconds(0)});
+// An ordinary client: 100 puts at a steady rate, each timed from when it was due. One that is
+// refused counts as never answered.
+std::vector<double> OrdinaryLatency(const Client& client,
+                                    milliseconds length = milliseconds(1000)) {
+  // On few cores, a client that spins or sends often starves the daemon.
+  const bool roomy = cpu::UsableCores() >= 8;
+  const microseconds period(roomy ? 500 : 4000);
+  const auto requests = static_cast<int>(length / period);
+  PriceStream stream = client.OpenPriceStream({.busy_poll = roomy ? 2 * period : microseconds(0)});
   v1::PriceRequest request = Puts(100, 100, "ORDINARY");
   const Clock::time_point start = Clock::now() + milliseconds(5);
-  const auto due = [&](uint64_t index) { return start + static_cast<int>(index) * kPeriod; };
+  const auto due = [&](uint64_t index) { return start + static_cast<int>(index) * period; };
   std::vector<double> micros;
   for (int sent = 0; std::ssize(micros) < requests;) {
     if (sent < requests && Clock::now() >= due(sent)) {
@@ -75,8 +78,8 @@ std::vector<double> OrdinaryLatency(const Client& client, int requests = 2000) {
     const v1::PriceStreamResponse* answer =
         Must(stream.Receive(sent < requests ? due(sent) : Patience()));
     if (answer == nullptr && sent < requests) continue;
-    Require(answer != nullptr && answer->has_price(), "an ordinary request was not priced");
-    micros.push_back(MicrosSince(due(answer->request_id())));
+    Require(answer != nullptr, "an ordinary request was never answered");
+    micros.push_back(answer->has_price() ? MicrosSince(due(answer->request_id())) : INFINITY);
   }
   return micros;
 }
@@ -202,16 +205,18 @@ std::vector<double> Lateness(const Client& client, milliseconds timeout) {
 
 Json Neighbours(const Daemon& daemon) {
   const Client client = Connect(daemon.address());
-  const std::vector<double> alone = OrdinaryLatency(client, 3000);
+  const std::vector<double> alone = OrdinaryLatency(client, milliseconds(1500));
   Json figures = {{"alone", Summary(alone)}};
   {
     const Client deaf = Connect(daemon.address());
     PriceStream stream = deaf.OpenPriceStream();
     SendWithoutReading(deaf, stream, WordyPuts(2000), 5000, milliseconds(100));
-    figures["beside_one_that_stops_reading"] = Beside(OrdinaryLatency(client, 3000), alone);
+    figures["beside_one_that_stops_reading"] =
+        Beside(OrdinaryLatency(client, milliseconds(1500)), alone);
   }
   figures["beside_huge_precise_batches"] =
-      Beside(BesideHugeBatches(daemon, [&] { return OrdinaryLatency(client, 3000); }), alone);
+      Beside(BesideHugeBatches(daemon, [&] { return OrdinaryLatency(client, milliseconds(1500)); }),
+             alone);
   return figures;
 }
 
