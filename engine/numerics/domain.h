@@ -38,12 +38,13 @@ THEO_INLINE bool OutlookInDomain(const Problem& problem, const Outlook& outlook)
          outlook.kept >= 1e-3;
 }
 
-// The vols that Scheme::kFine prices. A stock that can stop at zero has detail at every scale of
-// log-spot, which the grid loses when the deviation is very large.
-THEO_INLINE VolRange FineGridVols(const Problem& problem, const Outlook& outlook) {
-  constexpr double kMaxDeviationWithCash = 8;
-  return {.high = outlook.cash > 0 ? Min(kMaxVol, kMaxDeviationWithCash / std::sqrt(problem.years))
-                                   : kMaxVol};
+// The vols that Scheme::kFine prices. After a cash dividend, spots near zero lie within a few nodes
+// of the floor. At a large deviation they matter, and the error grows with the cash; this limit
+// keeps it under about 3e-5 of max(spot, strike), as measured against a grid eight times finer.
+THEO_INLINE VolRange FineGridVols(const Problem& problem, double cash) {
+  if (cash == 0) return {.high = kMaxVol};
+  const double deviation = 2.1 + 0.16 * Max(problem.spot, problem.strike) / cash;
+  return {.high = Min(kMaxVol, deviation / std::sqrt(problem.years))};
 }
 
 // Large dividends leave few nodes round the strike. Far in the money, float holds too few digits of

@@ -55,8 +55,10 @@ THEO_INLINE SpotGrid<Real> PlanGrid(const Problem& problem, const Outlook& outlo
 template <class Real>
 THEO_INLINE Coupling<Real> Diffusion(Real before, Real node, Real after, Real floor,
                                      Real variance) {
-  const Real behind = node - before;
-  const Real ahead = after - node;
+  // A dead neighbour holds the value at the floor, so that is where it stands.
+  const bool dead = node <= floor;
+  const Real behind = node - (dead ? before : Max(before, floor));
+  const Real ahead = (dead ? after : Max(after, floor)) - node;
   const Real alive = Max(node - floor, Real{0});
   const Real weight = variance * alive * alive * Reciprocal(behind * ahead * (behind + ahead));
   return {.lower = weight * ahead, .upper = weight * behind};

@@ -27,7 +27,7 @@ class VolSearch {
     distance_ = black.distance();
     unit_ = black.unit;
     const Outlook outlook = Survey(problem, timeline);
-    range_ = standard_ ? StandardGridVols(problem, outlook) : FineGridVols(problem, outlook);
+    range_ = standard_ ? StandardGridVols(problem, outlook) : FineGridVols(problem, outlook.cash);
     range_.low = Max(range_.low, Max(1e-4, 2 * kLeastDeviation / root_years_));
 
     const double round_off = 1e-12 * size_;

@@ -89,13 +89,16 @@ class ModelChooser {
       problem.scheme = invertible ? Scheme::kAnalytic
                        : standard ? Scheme::kStandard
                                   : Scheme::kFine;
-    } else if (problem.vol > series.highest_vol) {
+    } else if (problem.vol > numerics::kMaxVol) {
       return OptionStatus::kOutOfDomain;
     } else if (closed_form_ || numerics::IsCertain(problem)) {
       problem.scheme = Scheme::kAnalytic;
+    } else if (standard && series.standard_vols.Holds(problem.vol)) {
+      problem.scheme = Scheme::kStandard;
+    } else if (numerics::FineGridVols(problem, series.cash).Holds(problem.vol)) {
+      problem.scheme = Scheme::kFine;
     } else {
-      problem.scheme =
-          standard && series.standard_vols.Holds(problem.vol) ? Scheme::kStandard : Scheme::kFine;
+      return OptionStatus::kOutOfDomain;
     }
     return OptionStatus::kOk;
   }
@@ -111,7 +114,7 @@ class ModelChooser {
     double yield = 0;
     double cash = 0;
     numerics::VolRange standard_vols;
-    double highest_vol = 0;
+
     uint16_t event_count = 0;  // Those up to expiry and, if it holds the last rates, the next.
     numerics::Exercise exercise = numerics::Exercise::kNever;
     bool in_domain = false;
@@ -130,7 +133,7 @@ class ModelChooser {
             .yield = problem.yield,
             .cash = outlook.cash,
             .standard_vols = numerics::StandardGridVols(problem, outlook),
-            .highest_vol = numerics::FineGridVols(problem, outlook).high,
+
             .event_count = count,
             .exercise = problem.exercise,
             .in_domain = numerics::OutlookInDomain(problem, outlook)};

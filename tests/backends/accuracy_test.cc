@@ -147,6 +147,18 @@ TEST_P(AccuracyTest, ADividendThatMayStopTheStockDoesNotRing) {
       kStandard, kHardBar);
 }
 
+// Most of these stocks end near zero.
+TEST_P(AccuracyTest, LargeDividendsAtHighVolArePricedUpToTheDomainsEdgeAndNoFurther) {
+  std::vector<Option> options;
+  for (const auto& [cash, vol] : {std::pair{4.0, 6.0}, {20, 2.85}, {50, 2.4}, {120, 2.2}}) {
+    options.push_back({.strike = 60, .rate = 0.03, .vol = vol, .dividends = {{0.08, cash}}});
+  }
+  ExpectNearReference(options, kStandard, kHardBar);
+  for (Option& option : options) option.vol *= 1.05;
+  for (const Result& result : pricer().Value(options))
+    EXPECT_EQ(result.status, OptionStatus::kOutOfDomain);
+}
+
 TEST_P(AccuracyTest, CurvesMatchTheIndependentSolver) {
   Draw draw(7);
   const std::vector<Option> options = Many(Draws(32), [&] {

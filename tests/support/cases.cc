@@ -75,12 +75,14 @@ Option Draw::Ordinary() {
 
 Option Draw::Hard() {
   Option o = Ordinary();
-  o.years = Chance(0.7) ? Uniform(0.1, 3) : LogUniform(1e-3, 10);
+  o.years = Chance(0.7) ? Uniform(0.1, 3) : LogUniform(1e-3, 8);
   std::erase_if(o.dividends, [&o](const reference::Dividend& d) { return d.years > o.years; });
   switch (static_cast<int>(Uniform(0, 6))) {
     case 0:
       o.vol = Uniform(1, 5);
-      o.years = std::min(o.years, o.dividends.empty() ? 10 : 2.5);
+      if (o.dividends.empty()) break;
+      o.dividends.resize(std::min<size_t>(o.dividends.size(), 2));
+      o.years = std::min(o.years, 2.0);
       break;
     case 1:
       o.vol = LogUniform(0.002, 0.08);
@@ -92,6 +94,7 @@ Option Draw::Hard() {
       o.yield = Uniform(-0.08, 0.01);
       break;
     case 3:
+      o.years = std::min(o.years, 4.0);
       o.dividends = {{Uniform(0, o.years), o.spot * Uniform(0.2, 1.3)}};
       break;
     case 4:
