@@ -71,7 +71,7 @@ echo "Installing the missing packages: ${missing[*]}" >&2
 # A source that is down need not be the one that has these packages.
 as_root apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand." >&2
 as_root env DEBIAN_FRONTEND=noninteractive \
-  apt-get install -qq --yes --no-install-recommends --no-remove "${missing[@]}" >&2
+  apt-get install -qq --yes --no-install-recommends --no-remove -o Dpkg::Use-Pty=0 "${missing[@]}" >&2
 
 if [[ -d /run/systemd/system ]]; then
   for service in "${services[@]}"; do

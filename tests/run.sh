@@ -6,14 +6,13 @@
 #   cpp        the engine, the daemon, the C++ client and the command, by ctest
 #   python     the Python client
 #   install    the packages, from outside the checkout, and the tutorial
-#   sanitize   C++ tests under the sanitizers
+#   sanitize   the daemon under the sanitizers
 #   fuzz       a short run of each fuzzer
 # shellcheck disable=SC2317  # Functions are called by computed names.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/tools.sh
 
-# A part is left out of the full run where its file is absent.
 all_parts=(cpp python install)
 [[ ! -f tests/sanitize.sh ]] || all_parts+=(sanitize)
 [[ ! -f tests/fuzz/run.sh ]] || all_parts+=(fuzz)
@@ -40,7 +39,10 @@ run_install() {
   pytest -ra tests/install
 }
 
-run_sanitize() { tests/sanitize.sh; }
+run_sanitize() {
+  build
+  tests/sanitize.sh
+}
 
 run_fuzz() { tests/fuzz/run.sh; }
 

@@ -28,14 +28,21 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
 
 if(THEO_PROGRAMS)
   install(TARGETS theod theo COMPONENT programs)
+  install(DIRECTORY deploy/haproxy deploy/helm deploy/prometheus deploy/systemd
+          DESTINATION "${CMAKE_INSTALL_DOCDIR}/deploy" COMPONENT programs)
   install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}" COMPONENT programs)
   install(FILES README.md TYPE DOC COMPONENT programs OPTIONAL)
+  # The unit names /usr/bin/theod, so only the DEB has it.
+  install(FILES deploy/systemd/theod.service DESTINATION lib/systemd/system
+          COMPONENT service EXCLUDE_FROM_ALL)
 
-  list(APPEND CPACK_COMPONENTS_ALL programs)
-  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_NAME theo)
-  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SECTION math)
-  set(CPACK_DEBIAN_PROGRAMS_DESCRIPTION "The daemon theod and the command theo.")
-  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_DEPENDS tzdata)
-  set(CPACK_DEBIAN_PROGRAMS_PACKAGE_SHLIBDEPS ON)
+  list(APPEND CPACK_COMPONENTS_ALL programs service)
+  set(CPACK_COMPONENT_PROGRAMS_GROUP theo)
+  set(CPACK_COMPONENT_SERVICE_GROUP theo)
+  set(CPACK_DEBIAN_THEO_PACKAGE_NAME theo)
+  set(CPACK_DEBIAN_THEO_PACKAGE_SECTION math)
+  set(CPACK_DEBIAN_THEO_DESCRIPTION "The daemon theod and the command theo.")
+  set(CPACK_DEBIAN_THEO_PACKAGE_DEPENDS tzdata)
+  set(CPACK_DEBIAN_THEO_PACKAGE_SHLIBDEPS ON)
 endif()
 include(CPack)

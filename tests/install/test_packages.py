@@ -34,6 +34,7 @@ def test_the_debs(tmp_path):
     usr = tmp_path / "root/usr"
     run("dpkg-deb", "--extract", programs, usr.parent)
     check_programs(usr)
+    assert "ExecStart=/usr/bin/theod " in (usr / "lib/systemd/system/theod.service").read_text()
     run("dpkg-deb", "--extract", development, usr.parent)
     check_consumer(tmp_path / "consumer", usr / "bin/theod", f"-DCMAKE_PREFIX_PATH={usr}")
 
