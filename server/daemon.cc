@@ -30,7 +30,7 @@ namespace {
 
 constexpr int kCouldNotStart = 1;
 constexpr int kDeviceFault = 3;
-constexpr auto kTeardownTime = std::chrono::milliseconds(600);
+constexpr auto kTeardownTime = std::chrono::milliseconds(300);
 
 absl::Status About(const char* flag, const std::string& value, const absl::Status& status) {
   return {status.code(), absl::StrCat(flag, " ", value, ": ", status.message())};

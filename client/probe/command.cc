@@ -88,6 +88,7 @@ void AddOptions(CLI::App& command, Options& options) {
   AddWorkload(command, options);
   AddSchedule(command, options);
   command.add_flag("--busy-poll", options.busy_poll, "Spin for answers: a core a connection");
+  command.add_flag("--pin", options.pin, "Pin each connection to the next of the allowed cores");
   AddNumber(command, "--timeout", options.timeout_seconds, "Seconds to wait for the last answers");
   command.add_flag("--json", options.json, "Print the report as JSON");
   command

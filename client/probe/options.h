@@ -40,6 +40,7 @@ struct Options {
   std::uint64_t seed = 1;
 
   bool busy_poll = false;
+  bool pin = false;
   // How long to wait for the last answers.
   double timeout_seconds = 30;
 

@@ -1,5 +1,7 @@
 #include "client/probe/session.h"
 
+#include <sched.h>
+
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -75,12 +77,26 @@ absl::Status Drive(const Options& options, Schedule schedule, Clock::time_point 
   return status;
 }
 
-absl::Status OnThreads(int count, const std::function<absl::Status(int)>& work) {
+// Confines this thread to the index-th of the cores that it may use, if there are that many.
+void PinToAllowedCore(int index) {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &cores) && index-- != 0) CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);  // An empty set is refused, and changes nothing.
+}
+
+absl::Status OnThreads(int count, bool pin, const std::function<absl::Status(int)>& work) {
   std::vector<absl::Status> statuses(count);
   {
     std::vector<std::jthread> threads;
     threads.reserve(count);
-    for (int i = 0; i < count; ++i) threads.emplace_back([&, i] { statuses[i] = work(i); });
+    for (int i = 0; i < count; ++i)
+      threads.emplace_back([&, i] {
+        if (pin) PinToAllowedCore(i);
+        statuses[i] = work(i);
+      });
   }
   absl::Status first;
   for (const absl::Status& status : statuses) first.Update(status);
@@ -131,11 +147,13 @@ StreamOptions StreamOptionsOf(const Options& options, int connection) {
 absl::StatusOr<Report> RunSessions(const Options& options,
                                    const std::vector<std::unique_ptr<Session>>& sessions) {
   const int count = static_cast<int>(sessions.size());
-  absl::Status status = OnThreads(count, [&](int i) { return sessions[i]->Prepare(); });
+  absl::Status status =
+      OnThreads(count, options.pin, [&](int i) { return sessions[i]->Prepare(); });
   if (!status.ok()) return status;
   const Clock::time_point origin = Clock::now() + kLead + Seconds(options.warmup_seconds);
-  status = OnThreads(
-      count, [&](int i) { return Drive(options, Schedule(options, i), origin, *sessions[i]); });
+  status = OnThreads(count, options.pin, [&](int i) {
+    return Drive(options, Schedule(options, i), origin, *sessions[i]);
+  });
   if (!status.ok()) return status;
   Report total;
   for (const std::unique_ptr<Session>& session : sessions) {

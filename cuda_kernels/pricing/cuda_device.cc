@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "cuda_kernels/pricing/kernels.h"
 #include "cuda_kernels/runtime/handles.h"
 
@@ -31,14 +30,27 @@ bool IsWritten(double& result) {
          kUnwritten;
 }
 
+// What the backends of one GPU share.
+struct Card {
+  int ordinal = 0;
+  int multiprocessors = 0;
+  std::atomic<Clock::time_point> last_interactive_launch{};
+
+  // A running block is never pre-empted, so bulk work fills at most half of each multiprocessor.
+  // That still slows whatever runs beside it, so while others use the card it takes one in eight.
+  int BulkBlocks(const KernelInfo& kernel) const {
+    const bool shared =
+        Clock::now() - last_interactive_launch.load() < std::chrono::milliseconds(100);
+    return std::max(multiprocessors / (shared ? 8 : 1), 1) * (kernel.resident_blocks / 2);
+  }
+};
+
 class CudaBackend final : public pricing::PricingBackend {
  public:
-  // With `multiprocessors` above 0, a launch fills at most half of each of that many. A running
-  // block is never pre-empted, so that is what leaves room for other streams.
-  CudaBackend(int ordinal, Stream stream, int multiprocessors)
-      : ordinal_(ordinal),
+  CudaBackend(std::shared_ptr<Card> card, Stream stream, pricing::Priority priority)
+      : card_(std::move(card)),
         stream_(std::move(stream)),
-        multiprocessors_(multiprocessors),
+        priority_(priority),
         kernels_(PricingKernels()),
         ranges_(kernels_.size()) {}
 
@@ -59,7 +71,10 @@ class CudaBackend final : public pricing::PricingBackend {
       if (ranges_[k].end == 0) continue;
       if (absl::Status status = Launch(kernels_[k], ranges_[k]); !status.ok()) return status;
     }
-    next_query_ = Clock::now() + kQueryPeriod;
+    const Clock::time_point now = Clock::now();
+    next_query_ = now + kQueryPeriod;
+    if (priority_ == pricing::Priority::kInteractive)
+      card_->last_interactive_launch.store(now, std::memory_order_relaxed);
     return absl::OkStatus();
   }
 
@@ -111,11 +126,10 @@ class CudaBackend final : public pricing::PricingBackend {
 
   absl::Status Launch(const KernelInfo& kernel, Range range) {
     thread_local int current = -1;
-    if (std::exchange(current, ordinal_) != ordinal_) cudaSetDevice(ordinal_);
+    if (std::exchange(current, card_->ordinal) != card_->ordinal) cudaSetDevice(current);
     int blocks =
         std::max(1, (range.end - range.first + kernel.block_problems - 1) / kernel.block_problems);
-    if (multiprocessors_ > 0)
-      blocks = std::min(blocks, multiprocessors_ * (kernel.resident_blocks / 2));
+    if (priority_ == pricing::Priority::kBulk) blocks = std::min(blocks, card_->BulkBlocks(kernel));
     void* arguments[] = {&batch_, &range.first, &range.end};
     return ToStatus(cudaLaunchKernel(kernel.function, blocks, kernel.block_threads, arguments, 0,
                                      stream_.get()),
@@ -134,9 +148,9 @@ class CudaBackend final : public pricing::PricingBackend {
     return next == size_;
   }
 
-  int ordinal_;
+  std::shared_ptr<Card> card_;
   Stream stream_;
-  int multiprocessors_;
+  pricing::Priority priority_;
   std::span<const KernelInfo> kernels_;
   std::vector<Range> ranges_;
   size_t last_kernel_ = 0;
@@ -150,9 +164,10 @@ class CudaBackend final : public pricing::PricingBackend {
 
 class CudaDevice final : public pricing::Device {
  public:
-  CudaDevice(int ordinal, const cudaDeviceProp& card) : ordinal_(ordinal), card_(card) {}
+  CudaDevice(int ordinal, const cudaDeviceProp& card)
+      : name_(card.name), card_(std::make_shared<Card>(ordinal, card.multiProcessorCount)) {}
 
-  std::string name() const override { return card_.name; }
+  std::string name() const override { return name_; }
 
   absl::StatusOr<std::unique_ptr<pricing::Batch>> NewBatch() override {
     auto memory = NewMappedMemory(pricing::Batch::Bytes());
@@ -162,18 +177,16 @@ class CudaDevice final : public pricing::Device {
 
   absl::StatusOr<std::unique_ptr<pricing::PricingBackend>> NewBackend(
       pricing::Priority priority) override {
-    const bool urgent = priority == pricing::Priority::kInteractive;
-    auto stream = NewStream(urgent);
+    auto stream = NewStream(priority == pricing::Priority::kInteractive);
     if (!stream.ok()) return stream.status();
-    auto backend = std::make_unique<CudaBackend>(ordinal_, *std::move(stream),
-                                                 urgent ? 0 : card_.multiProcessorCount);
+    auto backend = std::make_unique<CudaBackend>(card_, *std::move(stream), priority);
     if (absl::Status warmed = backend->Warm(); !warmed.ok()) return warmed;
     return backend;
   }
 
  private:
-  int ordinal_;
-  cudaDeviceProp card_;
+  std::string name_;
+  std::shared_ptr<Card> card_;
 };
 
 }  // namespace

@@ -19,14 +19,9 @@ ChainSlices::ChainSlices(const pricing::Request& request, pricing::SolvedChain s
       columns_(request.columns),
       events_(request.market.events),
       statuses_(statuses.begin(), statuses.end()),
-      solved_(std::move(solved)) {
+      solved_(std::move(solved)),
+      table_(solved_.problems.size()) {
   const size_t count = solved_.problems.size();
-  const size_t padded = (count + kSliceTablePadding - 1) / kSliceTablePadding * kSliceTablePadding;
-  for (auto* column : {&table_.per_scale, &table_.per_pitch, &table_.tilt}) column->resize(padded);
-  for (auto* column : {&table_.base, &table_.sign, &table_.strike, &table_.vol, &table_.rate,
-                       &table_.yield, &table_.american, &table_.exercises_any_time}) {
-    column->resize(padded);
-  }
   const int stride = pricing::ProblemsPerOption(columns_);
   for (size_t i = 0; i < count; ++i) {
     if (statuses_[i / stride] == static_cast<int32_t>(numerics::OptionStatus::kOk)) Describe(i);
@@ -47,7 +42,7 @@ void ChainSlices::Describe(size_t index) {
   table_.per_pitch[index] = 1 / slice.pitch;
   table_.base[index] = slice.base;
   table_.tilt[index] = slice.tilt;
-  table_.sign[index] = terms.sign;
+  table_.sign[index] = static_cast<float>(terms.sign);
   table_.strike[index] = terms.strike;
   table_.vol[index] = terms.vol;
   table_.rate[index] = terms.rate;
@@ -58,7 +53,7 @@ void ChainSlices::Describe(size_t index) {
 
 double ChainSlices::Drift(double spot) const { return std::abs(std::log(spot / spot_)) / band_; }
 
-void ChainSlices::ReadOff(double spot, const pricing::Valuations& out) const {
+void ChainSlices::ReadOff(double spot, const pricing::Valuations& out) {
   thread_local std::vector<double> scratch;
   const size_t padded = table_.base.size();
   if (scratch.size() < 4 * padded) scratch.resize(4 * padded);

@@ -22,7 +22,7 @@ class ChainSlices {
   // holds. ReadOff needs it to be at most 1.
   double Drift(double spot) const;
 
-  void ReadOff(double spot, const pricing::Valuations& out) const;
+  void ReadOff(double spot, const pricing::Valuations& out);
 
  private:
   void Describe(size_t index);

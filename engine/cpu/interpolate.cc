@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "engine/cpu/flush_to_zero.h"
+#include "engine/cpu/tiles.h"
 #include "engine/numerics/readout.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,13 +21,15 @@ namespace theo::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using numerics::Slice;
 
+constexpr int kPadding = kTileWidth<float>;
+
 // Options go through in blocks, a pass at a time. Each pass is a short loop with no chain from one
 // option to the next, so that many loads are in flight when the slices are not in the cache.
 class Block {
  public:
   static constexpr int kSize = 128;
 
-  Block(const SliceTable& table, double grid_spot, double spot)
+  Block(SliceTable& table, double grid_spot, double spot)
       : table_(table),
         grid_spot_(grid_spot),
         spot_(spot),
@@ -34,20 +38,14 @@ class Block {
   void Read(std::span<const Slice> slices, size_t first, bool with_gamma,
             const numerics::BatchView& out) {
     const int count = static_cast<int>(std::min<size_t>(kSize, slices.size() - first));
-    const int padded = (count + kSliceTablePadding - 1) / kSliceTablePadding * kSliceTablePadding;
-    Locate(first, padded);
-    for (int i = 0; i < count; ++i) {
-      const Slice& slice = slices[first + i];
-      const int node = node_[i];
-      std::memcpy(&fine_[4 * i], &slice.fine[node - 1], 4 * sizeof(float));
-      std::memcpy(&coarse_[4 * i], &slice.coarse[node / 2 - 1], 4 * sizeof(float));
-    }
+    const int padded = (count + kPadding - 1) / kPadding * kPadding;
+    Locate(slices, first, padded);
     Interpolate(first, padded);
     with_gamma ? Finish<true>(first, padded, out) : Finish<false>(first, padded, out);
   }
 
  private:
-  using Tag = hn::CappedTag<float, kSliceTablePadding>;
+  using Tag = hn::CappedTag<float, kPadding>;
   using Floats = hn::Vec<Tag>;
   static constexpr int kLanes = hn::MaxLanes(Tag());
 
@@ -91,15 +89,24 @@ class Block {
   }
 
   // Inverts log-spot = scale * sinh(pitch * node), counting nodes from the start of the window.
-  void Locate(size_t first, int count) {
+  void Locate(std::span<const Slice> slices, size_t first, int count) {
     const hn::RebindToSigned<Tag> whole;
     for (int i = 0; i < count; i += kLanes) {
       const Floats stretched = All(log_spot_) * At(&table_.per_scale[first + i]);
       const Floats place = SmallAsinh(stretched) * At(&table_.per_pitch[first + i]);
       hn::Store(place, Tag(), &place_[i]);
-      hn::Store(hn::ConvertTo(whole, hn::Floor(place) + All(Slice::kFineNodes >> 1)), whole,
-                &node_[i]);
+      const auto node = hn::ConvertTo(whole, hn::Floor(place) + All(Slice::kFineNodes >> 1));
+      if (hn::AllTrue(whole, node == hn::LoadU(whole, &table_.node[first + i]))) continue;
+      alignas(64) int32_t nodes[kLanes];
+      hn::Store(node, whole, nodes);
+      for (int lane = 0; lane < kLanes; ++lane) Fetch(slices, first + i + lane, nodes[lane]);
     }
+  }
+
+  HWY_INLINE void Fetch(std::span<const Slice> slices, size_t i, int node) {
+    if (std::exchange(table_.node[i], node) == node || i >= slices.size()) return;
+    std::memcpy(&table_.fine_quads[4 * i], &slices[i].fine[node - 1], 4 * sizeof(float));
+    std::memcpy(&table_.coarse_quads[4 * i], &slices[i].coarse[node / 2 - 1], 4 * sizeof(float));
   }
 
   // Extrapolates as numerics::Extrapolate does, and turns derivatives by node into those by spot.
@@ -108,8 +115,9 @@ class Block {
     for (int i = 0; i < count; i += kLanes) {
       const Floats place = At(&place_[i]);
       const Floats coarse_place = All(0.5F) * place;
-      const Curve fine = CatmullRom(&fine_[4 * i], place - hn::Floor(place));
-      const Curve coarse = CatmullRom(&coarse_[4 * i], coarse_place - hn::Floor(coarse_place));
+      const Curve fine = CatmullRom(&table_.fine_quads[4 * (first + i)], place - hn::Floor(place));
+      const Curve coarse =
+          CatmullRom(&table_.coarse_quads[4 * (first + i)], coarse_place - hn::Floor(coarse_place));
       const Floats by_node = fine.slope + All(1.F / 3) * (fine.slope - All(0.5F) * coarse.slope);
 
       const Floats per_scale = At(&table_.per_scale[first + i]);
@@ -129,7 +137,7 @@ class Block {
 
   template <bool kWithGamma>
   void Finish(size_t first, int count, const numerics::BatchView out) const {
-    const SliceTable& table = table_;
+    SliceTable& table = table_;
     const double spot = spot_;
     const double grid_spot = grid_spot_;
     const double moved = spot / grid_spot - 1;
@@ -155,22 +163,19 @@ class Block {
     }
   }
 
-  const SliceTable& table_;
+  SliceTable& table_;
   double grid_spot_;
   double spot_;
   float log_spot_;
   alignas(64) float place_[kSize];
-  alignas(64) int32_t node_[kSize];
-  alignas(64) float fine_[4 * kSize] = {};
-  alignas(64) float coarse_[4 * kSize] = {};
   alignas(64) float value_[kSize];
   alignas(64) float slope_[kSize];
   alignas(64) float curvature_[kSize];
   alignas(64) float density_[kSize];
 };
 
-void InterpolateOn(std::span<const Slice> slices, const SliceTable& table, double grid_spot,
-                   double spot, bool with_gamma, const numerics::BatchView& out) {
+void InterpolateOn(std::span<const Slice> slices, SliceTable& table, double grid_spot, double spot,
+                   bool with_gamma, const numerics::BatchView& out) {
   Block block(table, grid_spot, spot);
   for (size_t first = 0; first < slices.size(); first += Block::kSize)
     block.Read(slices, first, with_gamma, out);
@@ -184,7 +189,16 @@ namespace theo::cpu {
 
 HWY_EXPORT(InterpolateOn);
 
-void Interpolate(std::span<const numerics::Slice> slices, const SliceTable& table, double grid_spot,
+SliceTable::SliceTable(size_t count) {
+  const size_t padded = (count + kTileWidth<float> - 1) / kTileWidth<float> * kTileWidth<float>;
+  for (auto* column : {&per_scale, &per_pitch, &tilt, &sign, &american, &exercises_any_time})
+    column->resize(padded);
+  for (auto* column : {&base, &strike, &vol, &rate, &yield}) column->resize(padded);
+  for (auto* column : {&fine_quads, &coarse_quads}) column->resize(4 * padded);
+  node.resize(padded);
+}
+
+void Interpolate(std::span<const numerics::Slice> slices, SliceTable& table, double grid_spot,
                  double spot, bool with_gamma, const numerics::BatchView& out) {
   const FlushToZero flush;
   HWY_DYNAMIC_DISPATCH(InterpolateOn)(slices, table, grid_spot, spot, with_gamma, out);

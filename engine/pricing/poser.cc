@@ -92,7 +92,6 @@ class Poser {
     const double years_passed = scenario_.years_passed;
     const double vol_shift = scenario_.vol_shift;
     for (size_t i = 0; i < count; ++i) {
-      __builtin_prefetch(&problems[std::min(i + 16, count - 1)], 1);
       Problem& problem = problems[i] = alike[types[i] - kPut];
       problem.strike = strikes[i];
       problem.years = years[i] - years_passed;

@@ -44,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(SocketAddress address) 
   // A name such as localhost may have an address that this machine lacks.
   absl::Status failure;
   for (size_t i = 0; i < listener->address_.endpoints().size(); ++i) {
-    const absl::Status status = listener->Bind(i);
+    absl::Status status = listener->Bind(i);
     if (absl::IsAlreadyExists(status)) return status;
     failure.Update(status);
   }

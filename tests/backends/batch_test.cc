@@ -3,6 +3,7 @@
 
 #include "hwy/targets.h"
 #include "tests/backends/backend_test.h"
+#include "tests/reference/reference.h"
 
 namespace theo::testing {
 namespace {
@@ -57,6 +58,32 @@ TEST_P(BatchTest, BackendsAgree) {
     }
   }
   hwy::SetSupportedTargetsForTest(0);
+}
+
+// Few enough solves to run under compute-sanitizer, yet each kernel and stepper takes one.
+TEST_P(BatchTest, EveryKernelSolvesInOneTour) {
+  const Option plain = {.years = 0.3, .rate = 0.05, .vol = 0.25};
+  const std::vector<Option> options = {
+      plain,
+      {.american = true, .years = 0.3, .rate = 0.05, .dividends = {{0.1, 1}}},
+      {.call = true, .american = true, .years = 0.3, .rate = -0.02, .yield = -0.01}};
+  Pricer on_cpu = *Pricer::Open("cpu");
+  for (const pricing::Settings& settings : {kStandard, kPrecise}) {
+    std::vector<double> quotes;
+    for (const Option& option : options) {
+      Chain chain({&option, 1}, settings, kGridGreeks);
+      pricing::SolvedChain slices;
+      pricer().Run(chain, &slices);
+      EXPECT_NEAR(quotes.emplace_back(chain.result(0).price), on_cpu.Value(option, settings).price,
+                  kAgreementBar * 100);
+    }
+    const std::vector<Result> vols = pricer().Imply(options, quotes, settings);
+    for (size_t i = 0; i < options.size(); ++i) EXPECT_NEAR(vols[i].price, options[i].vol, 1e-5);
+  }
+  for (const int price_steps : {150, 255, 510, 1023}) {
+    EXPECT_NEAR(pricer().Value(plain, {pricing::Method::kPaper, price_steps}).price,
+                reference::PaperPut(plain, price_steps, 15), 5e-3);
+  }
 }
 
 TEST_P(BatchTest, AJobLargerThanABatchKeepsItsOrder) {

@@ -91,7 +91,7 @@ TEST_P(SliceTest, GivesVegaAndRhoToo) {
 
 TEST_P(SliceTest, IsSmoothAcrossNodesAndMeetsTheSolve) {
   const std::vector<Option> options = {{.american = true, .rate = 0.05}};
-  const cpu::ChainSlices slices = Solve(options, kGridGreeks);
+  cpu::ChainSlices slices = Solve(options, kGridGreeks);
   const auto read = [&](double spot) {
     Chain chain(options, kStandard, kGridGreeks);
     slices.ReadOff(spot, chain.out());

@@ -4,5 +4,5 @@ theo_program(theo-bulk-client SOURCES bulk_client.cc PRIVATE theo_client absl::s
 theo_library(theo_bench_transport
   SOURCES echo_session.cc transport.cc
   PUBLIC nlohmann_json::nlohmann_json
-  PRIVATE theo_probe theo_test_daemon absl::strings)
+  PRIVATE theo_cpu theo_probe theo_test_daemon absl::strings)
 add_dependencies(theo_bench_transport theo-echo)

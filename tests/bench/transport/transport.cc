@@ -7,7 +7,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "client/probe/probe.h"
+#include "engine/cpu/affinity.h"
 #include "tests/bench/transport/echo_session.h"
 #include "tests/support/daemon.h"
 
@@ -150,6 +152,13 @@ Json ManyUnderlyings(const std::string& backend, double seconds, const ManyUnder
   options.rate_per_second = load.ticks_per_second;
   options.group = load.ticks_per_message;
   Flags flags = SpinningDaemon(backend, load.pollers);
+  // With this many threads spinning, the scheduler leaves two on one core for tens of milliseconds.
+  const std::vector<int> cores = cpu::AllowedCores();
+  if (std::ssize(cores) >= 2 * std::max(load.pollers, load.connections + 1)) {
+    options.pin = true;
+    flags.insert(flags.end(),
+                 {"--pin-pollers", absl::StrJoin(cores.end() - load.pollers, cores.end(), ",")});
+  }
   flags.insert(flags.end(), load.daemon_flags.begin(), load.daemon_flags.end());
   return Row(options, flags);
 }

@@ -28,9 +28,9 @@ nlohmann::ordered_json TickSolved(const std::string& backend, double seconds = 2
 // The defaults suit 16 cores: each poller and each connection spins on one.
 struct ManyUnderlyingsLoad {
   int underlyings = 500;
-  int pollers = 6;
-  int connections = 6;
-  double ticks_per_second = 110'000;
+  int pollers = 7;
+  int connections = 7;
+  double ticks_per_second = 102'000;
   int ticks_per_message = 4;
   std::vector<std::string> daemon_flags;
 };
