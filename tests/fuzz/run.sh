@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Builds the libFuzzer targets and runs each from its seeds, for 5 seconds unless told otherwise.
+# An input that fails one is left in build-fuzz/.
+#
+#   tests/fuzz/run.sh [SECONDS]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+seconds=${1:-5}
+names=(request address chain_file contract_table values)
+
+# Unoptimised, as compiling costs far more than a short run.
+CC=clang-16 CXX=clang++-16 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DTHEO_CUDA=OFF \
+  -DCMAKE_BUILD_TYPE=Fuzz -DCMAKE_CXX_FLAGS="-O0 -gline-tables-only -DNDEBUG" \
+  -DCMAKE_PROJECT_theo_INCLUDE="$PWD/tests/fuzz/targets.cmake"
+cmake --build build-fuzz --parallel "$(nproc)" --target "${names[@]/%/_fuzzer}"
+
+corpus=$(mktemp -d)
+trap 'rm -r "$corpus"' EXIT
+cp -r tests/cli/fuzz/seeds/* tests/fuzz/seeds/address "$corpus"
+mkdir "$corpus/request"
+for seed in tests/fuzz/seeds/request/*.txtpb; do
+  message=$(basename "$seed" .txtpb)
+  protoc -I proto --encode "theo.v1.$message" theo/v1/pricing.proto <"$seed" >"$corpus/request/$message"
+done
+
+for name in "${names[@]}"; do
+  if ! "build-fuzz/bin/${name}_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=4096 -timeout=20 \
+    -artifact_prefix=build-fuzz/ "$corpus/$name" 2>"$corpus/log"; then
+    tail -n 80 "$corpus/log" >&2
+    exit 1
+  fi
+  echo "$name: $(tail -n 1 "$corpus/log")"
+done

@@ -1,0 +1,18 @@
+# Included after project() by run.sh. The targets are made last, once the libraries exist.
+function(theo_add_fuzzers)
+  set(tests "${PROJECT_SOURCE_DIR}/tests")
+  theo_program(request_fuzzer SOURCES "${tests}/fuzz/request_fuzzer.cc" PRIVATE theo_codec)
+  # Linking theo_admin would build the HTTP server and the solvers too.
+  theo_program(address_fuzzer SOURCES "${tests}/fuzz/address_fuzzer.cc" server/admin/socket_address.cc
+               PRIVATE absl::statusor absl::strings)
+  foreach(name chain_file contract_table values)
+    theo_program(${name}_fuzzer SOURCES "${tests}/cli/fuzz/${name}_fuzzer.cc" PRIVATE theo_cli_input)
+  endforeach()
+  foreach(name request address chain_file contract_table values)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endfunction()
+
+add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_link_options(-fsanitize=address,undefined)
+cmake_language(DEFER CALL theo_add_fuzzers)
