@@ -231,9 +231,7 @@ TEST(Deploy, TheUnitVerifiesAndIsHardened) {
 }
 
 TEST(Deploy, TheExampleConfigurationStartsADaemon) {
-  const std::filesystem::path file = ProjectFile("deploy/systemd/theod.toml");
-  if (!std::filesystem::exists(file)) GTEST_SKIP() << file << " is absent";
-  Daemon daemon({"--config", file});
+  Daemon daemon({"--config", ProjectFile("deploy/systemd/theod.toml")});
   EXPECT_TRUE(daemon.ready()) << daemon.process().err();
 }
 

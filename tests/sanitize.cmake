@@ -1,0 +1,19 @@
+# Included after project() by tests/sanitize.sh. Only the solvers need optimising, and the rest of an
+# instrumented daemon compiles much faster without.
+foreach(target theo_proto theo_health_proto theo_admin theo_codec theo_rpc theo_daemon)
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL target_compile_options ${target} PRIVATE -O0)")
+endforeach()
+
+# See sanitize_tbb.cc, which must not itself be instrumented.
+function(theo_explain_tbb)
+  theo_library(theo_sanitize_tbb SOURCES tests/sanitize_tbb.cc PRIVATE TBB::tbb)
+  target_compile_options(theo_sanitize_tbb PRIVATE -fno-sanitize=thread)
+  target_link_options(theo_sanitize_tbb INTERFACE
+    LINKER:--wrap=_ZN3tbb6detail2r17enqueueERNS0_2d14taskEPNS2_15task_arena_baseE
+    LINKER:--wrap=_ZN3tbb6detail2r18allocateERPNS0_2d117small_object_poolEm
+    LINKER:--wrap=_ZN3tbb6detail2r110deallocateERNS0_2d117small_object_poolEPvmRKNS2_14execution_dataE)
+  target_link_libraries(theo_cpu PUBLIC theo_sanitize_tbb)
+endfunction()
+if(THEO_SANITIZE STREQUAL thread)
+  cmake_language(DEFER CALL theo_explain_tbb)
+endif()
