@@ -11,9 +11,7 @@ endfunction()
 
 add_subdirectory(support)
 foreach(folder reference unit backends client cli end_to_end bench/transport bench)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 # The component `tests`, for deploy/package.sh: every program under this folder, and what they read.

@@ -49,6 +49,12 @@ void Duplex::Open(bool patient) {
   SetShard(call.context, options_.shard);
   call.stream = grpc::GenericStub(channel_->transport).PrepareCall(&call.context, method_, &queue_);
   call.stream->StartCall(Tag(Operation::kWrite));
+  if (patient) return;
+  // The start counts as a write. Were it still in flight, a first message would wait in the outbox
+  // until its caller next called.
+  const Clock::time_point limit = Clock::now() + std::chrono::seconds(1);
+  while (call.writing && Step(limit)) {
+  }
 }
 
 bool Duplex::Writable() {

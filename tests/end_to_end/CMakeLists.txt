@@ -16,6 +16,4 @@ target_compile_options(daemon_tests PRIVATE -O0)
 
 theo_program(theo-soak SOURCES ../soak.cc PRIVATE theo_test_traffic absl::strings)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/api/CMakeLists.txt")
-  add_subdirectory(api)
-endif()
+add_subdirectory(api)

@@ -104,7 +104,7 @@ TEST(Deadline, ALargeRequestStopsPartWayOnTheCpu) {
 }
 
 TEST(Neighbours, AClientThatStopsReadingIsNotReadEither) {
-  Daemon daemon;
+  Daemon daemon({"--max-queue-ms", "600000"});  // However slow the machine, nothing is refused.
   const Client deaf = Connect(daemon.address());
   PriceStream stream = deaf.OpenPriceStream();
   const double before_kib = daemon.ProcessStatus("VmHWM");
