@@ -13,9 +13,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/tools.sh
 
-all_parts=(cpp python install)
-[[ ! -f tests/sanitize.sh ]] || all_parts+=(sanitize)
-[[ ! -f tests/fuzz/run.sh ]] || all_parts+=(fuzz)
+all_parts=(cpp python install sanitize fuzz)
 
 build() {
   cmake --preset tests

@@ -16,7 +16,7 @@
 namespace theo::cpu {
 namespace {
 
-// About 60 microseconds of work: one tile of standard American options.
+// One tile of standard American options. A fine tile takes thirty times as long, however empty.
 constexpr double kInlineCost = 16 * pricing::kStandardCost;
 
 constexpr double kClaimCost = 8 * pricing::kStandardCost;
@@ -33,7 +33,7 @@ class CpuBackend final : public pricing::PricingBackend {
 
   absl::Status Start(const pricing::Batch& batch) override {
     tiles_.Reset(batch);
-    if (batch.cost() <= kInlineCost) {
+    if (batch.cost() <= kInlineCost && batch.cost(pricing::Scheme::kFine) == 0) {
       for (size_t group = 0; group < tiles_.group_count(); ++group) tiles_.SolveGroup(group);
       return absl::OkStatus();
     }

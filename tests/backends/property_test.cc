@@ -43,7 +43,7 @@ TEST_P(PropertyTest, AnAmericanIsWorthAtLeastItsEuropeanAndItsExercise) {
   for (size_t i = 0; i < options.size(); ++i) {
     const Option& o = options[i];
     // The two take different time steps, so where the premium is nil they differ by their errors.
-    EXPECT_GE(americans[i].price, europeans[i].price - 2e-6 * o.size()) << o;
+    EXPECT_GE(americans[i].price, europeans[i].price - 1e-6 * o.size()) << o;
     EXPECT_GE(americans[i].price, std::max(o.call ? o.spot - o.strike : o.strike - o.spot, 0.0))
         << o;
   }

@@ -1,5 +1,5 @@
 // Values read off a kept solve, against fresh solves.
-#include <optional>
+#include <numbers>
 
 #include "engine/cpu/chain_slices.h"
 #include "tests/backends/backend_test.h"
@@ -87,6 +87,23 @@ TEST_P(SliceTest, GivesVegaAndRhoToo) {
       Strikes({.american = true, .years = 0.4, .rate = 0.04, .vol = 0.3, .dividends = {{0.2, 1}}},
               17),
       kAllColumns);
+}
+
+TEST_P(SliceTest, KeepsThePreciseBarOutToTheEdgeOfItsBand) {
+  std::vector<Option> options =
+      Strikes({.american = true, .years = 1.5, .rate = 0.07, .vol = 0.12}, Draws(64));
+  cpu::ChainSlices slices = Solve(options, kPriceOnly, kPrecise);
+  for (const double share : {-0.999, -0.4, 0.999}) {
+    const double spot = 100 * std::exp(share / slices.Drift(100 * std::numbers::e));
+    for (Option& option : options) option.spot = spot;
+    Chain chain(options);
+    slices.ReadOff(spot, chain.out());
+    const std::vector<Result> fresh = Pricer::Open("cpu")->Value(options, kPrecise);
+    for (size_t i = 0; i < options.size(); ++i) {
+      EXPECT_NEAR(chain.result(i).price, fresh[i].price, kPreciseBar * options[i].size())
+          << options[i];
+    }
+  }
 }
 
 TEST_P(SliceTest, IsSmoothAcrossNodesAndMeetsTheSolve) {

@@ -21,6 +21,9 @@ Json Engine(const std::string& backend);
 // The SIMD solver beside a scalar one, and on all cores.
 Json Cpu();
 
+// Price errors against the tables, the closed form and the other backend.
+Json Errors(const std::string& backend);
+
 // Error and time on one core, beside QuantLib.
 Json Peers();
 

@@ -45,6 +45,7 @@ int main(int argc, char** argv) {
       {"stress", [&] { return bench::Stress(backend); }},
       {"engine", [&] { return bench::Engine(backend); }},
       {"kernel", bench::Kernels},
+      {"errors", [&] { return bench::Errors(backend); }},
   };
 
   CLI::App app("theo-bench: the benchmarks, each beside its baseline in the same run.",

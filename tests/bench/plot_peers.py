@@ -28,7 +28,7 @@ def draw_panel(axes: Axes, title: str, points: list[dict[str, Any]]) -> None:
             label = point["method"].removeprefix(family).strip()
             axes.annotate(label, place, (6, 4), textcoords="offset points", fontsize=8)
     axes.set(title=title, xlabel="µs per option, one core")
-    axes.margins(0.15)
+    axes.margins(x=0.25, y=0.15)
     axes.grid(alpha=0.3)
     axes.legend()
 
