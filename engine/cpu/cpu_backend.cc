@@ -77,7 +77,7 @@ class CpuBackend final : public pricing::PricingBackend {
       for (int group = std::max(end - size, 0); group < end; ++group, ++solved)
         tiles_.SolveGroup(group);
     }
-    if (solved > 0 && (unsolved_ -= solved) == 0 && on_done_) on_done_();
+    if (solved > 0 && unsolved_.fetch_sub(solved) == solved && on_done_) on_done_();
   }
 
   tbb::task_arena& arena_;

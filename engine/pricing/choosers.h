@@ -89,9 +89,10 @@ class ModelChooser {
       problem.scheme = invertible ? Scheme::kAnalytic
                        : standard ? Scheme::kStandard
                                   : Scheme::kFine;
-    } else if (problem.vol > numerics::kMaxVol) {
-      return OptionStatus::kOutOfDomain;
-    } else if (closed_form_ || numerics::IsCertain(problem)) {
+      return OptionStatus::kOk;
+    }
+    if (problem.vol > numerics::kMaxVol) return OptionStatus::kOutOfDomain;
+    if (closed_form_ || numerics::IsCertain(problem)) {
       problem.scheme = Scheme::kAnalytic;
     } else if (standard && series.standard_vols.Holds(problem.vol)) {
       problem.scheme = Scheme::kStandard;
