@@ -138,8 +138,9 @@ TEST(Program, LeavesNothingBehindWhenKilled) {
   const ScratchFolder folder;
   Process probe(TheoCommand({"probe", "--options", "1", "--rate", "10", "--seconds", "60"}), "",
                 {"TMPDIR=" + folder.path().string()});
+  // In this order: until the command starts, its launcher mentions the folder too.
+  ASSERT_TRUE(Eventually([&] { return !std::filesystem::is_empty(folder.path()); }));
   ASSERT_TRUE(Eventually([&] { return AnyProcessMentions(folder.path()); }));
-  ASSERT_FALSE(std::filesystem::is_empty(folder.path()));
   probe.Signal(SIGKILL);
   EXPECT_TRUE(Eventually([&] { return !AnyProcessMentions(folder.path()); }));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));

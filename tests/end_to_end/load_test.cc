@@ -104,13 +104,15 @@ TEST(Deadline, ALargeRequestStopsPartWayOnTheCpu) {
 }
 
 TEST(Neighbours, AClientThatStopsReadingIsNotReadEither) {
-  Daemon daemon({"--max-queue-ms", "600000"});  // However slow the machine, nothing is refused.
+  // On a slow machine requests pile up unsolved too, and it is the queue's limit that bounds those.
+  Daemon daemon({"--max-queued-options", "400000"});
   const Client deaf = Connect(daemon.address());
   PriceStream stream = deaf.OpenPriceStream();
   const double before_kib = daemon.ProcessStatus("VmHWM");
   // Answers to all of them would take 490 MB.
   EXPECT_LT(SendWithoutReading(deaf, stream, WordyPuts(2000), 5000, milliseconds(300)), 2000);
   EXPECT_LT(daemon.ProcessStatus("VmHWM") - before_kib, 150 * 1024);
+  ASSERT_TRUE(Reaches(daemon, "theo_queued_options", 0));
   PriceAndCheck(Connect(daemon.address()));
   while (stream.unanswered() > 0) ASSERT_NE(Must(stream.Receive(Patience())), nullptr);
 }
