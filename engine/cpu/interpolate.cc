@@ -24,7 +24,7 @@ using numerics::Slice;
 constexpr int kPadding = kTileWidth<float>;
 
 // Options go through in blocks, a pass at a time. Each pass is a short loop with no chain from one
-// option to the next, so that many loads are in flight when the slices are not in the cache.
+// option to the next, so that the processor overlaps many options.
 class Block {
  public:
   static constexpr int kSize = 128;

@@ -34,8 +34,6 @@ class Pricer {
   std::vector<Result> Imply(std::span<const Option> options, std::span<const double> quotes,
                             const pricing::Settings& settings = {});
 
-  pricing::Device* device() const { return device_.get(); }
-
  private:
   std::vector<Result> RunEach(std::span<const Option> options, const pricing::Settings& settings,
                               const pricing::Columns& columns, std::span<const double> quotes);
