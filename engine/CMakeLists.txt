@@ -5,6 +5,6 @@ set(THEO_VECTOR_OPTIONS -O3 -fno-math-errno -fno-trapping-math)
 add_compile_definitions(
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
-add_subdirectory(pricing)
-add_subdirectory(cpu)
-add_subdirectory(dispatch)
+foreach(folder host pricing cpu dispatch jobs linear gas)
+  add_subdirectory(${folder})
+endforeach()

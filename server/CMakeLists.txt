@@ -4,5 +4,5 @@ add_subdirectory(rpc)
 theo_library(theo_daemon SOURCES compute.cc daemon.cc flags.cc front_door.cc
              PUBLIC theo_rpc PRIVATE CLI11::CLI11 spdlog::spdlog absl::strings)
 
-theo_program(theod SOURCES main.cc PRIVATE theo_daemon theo_cuda)
+theo_program(theod SOURCES main.cc PRIVATE theo_daemon theo_cuda_pricing)
 install(TARGETS theod COMPONENT programs)

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/cpu/tiles.h"
-#include "server/status_macros.h"
+#include "engine/host/status_macros.h"
 
 namespace theo::server {
 namespace {

@@ -18,12 +18,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/cpu/tiles.h"
+#include "engine/host/status_macros.h"
 #include "server/admin/http_server.h"
 #include "server/admin/logging.h"
 #include "server/flags.h"
 #include "server/front_door.h"
 #include "server/rpc/decode.h"
-#include "server/status_macros.h"
 
 namespace theo::server {
 namespace {

@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
 #include "engine/numerics/paper_scheme.h"
 
 namespace theo::server {
@@ -138,7 +138,7 @@ void AddProcess(CLI::App& app, Config& c, Raw& raw) {
 }
 
 void PlanThreads(Config& c, const Raw& raw) {
-  const std::vector<int> allowed = cpu::AllowedCores();
+  const std::vector<int> allowed = host::AllowedCores();
   const auto holds = [](const std::vector<int>& cores, int core) {
     return std::find(cores.begin(), cores.end(), core) != cores.end();
   };
@@ -157,7 +157,7 @@ void PlanThreads(Config& c, const Raw& raw) {
                  [&](int core) { return !holds(c.pollers.cores, core); });
   }
 
-  const int usable = cpu::UsableCores();
+  const int usable = host::UsableCores();
   if (c.threads == 0)
     c.threads = c.worker_cores.empty() ? usable : std::min<int>(usable, c.worker_cores.size());
   if (c.bulk_threads == 0) c.bulk_threads = c.is_private ? c.threads : c.threads - c.threads / 4;

@@ -10,8 +10,8 @@
 #include <thread>
 #include <utility>
 
-#include "engine/cpu/affinity.h"
 #include "engine/cpu/tiled_batch.h"
+#include "engine/host/affinity.h"
 
 namespace theo::cpu {
 namespace {
@@ -102,7 +102,7 @@ class WorkerSettler final : public tbb::task_scheduler_observer {
 
   void on_scheduler_entry(bool is_worker) override {
     thread_local bool settled = false;
-    if (is_worker && !std::exchange(settled, true)) SettleThread("worker", cores_);
+    if (is_worker && !std::exchange(settled, true)) host::SettleThread("worker", cores_);
   }
 
  private:

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "engine/cpu/flush_to_zero.h"
 #include "engine/cpu/tiles.h"
+#include "engine/host/flush_to_zero.h"
 #include "engine/numerics/readout.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -200,7 +200,7 @@ SliceTable::SliceTable(size_t count) {
 
 void Interpolate(std::span<const numerics::Slice> slices, SliceTable& table, double grid_spot,
                  double spot, bool with_gamma, const numerics::BatchView& out) {
-  const FlushToZero flush;
+  const host::FlushToZero flush;
   HWY_DYNAMIC_DISPATCH(InterpolateOn)(slices, table, grid_spot, spot, with_gamma, out);
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "engine/cpu/flush_to_zero.h"
+#include "engine/host/flush_to_zero.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/cpu/tiles.cc"
@@ -44,7 +44,7 @@ HWY_EXPORT(SolveTileOn);
 HWY_EXPORT(Target);
 
 void SolveTile(std::span<const TileEntry> entries, const numerics::BatchView& batch) {
-  const FlushToZero flush;
+  const host::FlushToZero flush;
   HWY_DYNAMIC_DISPATCH(SolveTileOn)(entries, batch);
 }
 

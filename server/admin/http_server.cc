@@ -5,8 +5,8 @@
 #include <chrono>
 #include <utility>
 
-#include "engine/cpu/affinity.h"
-#include "server/status_macros.h"
+#include "engine/host/affinity.h"
+#include "engine/host/status_macros.h"
 
 namespace theo::admin {
 namespace {
@@ -36,7 +36,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(SocketAddress addr
              });
   THEO_RETURN_IF_ERROR(http->Bind());
   http->thread_ = std::thread([&server] {
-    cpu::SettleThread("http", {});
+    host::SettleThread("http", {});
     server.listen_after_bind();
   });
   while (!server.is_running()) std::this_thread::yield();  // Until then, stop() would do nothing.

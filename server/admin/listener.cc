@@ -11,7 +11,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "server/status_macros.h"
+#include "engine/host/status_macros.h"
 
 namespace theo::admin {
 namespace {

@@ -15,8 +15,8 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "engine/host/status_macros.h"
 #include "server/admin/descriptor.h"
-#include "server/status_macros.h"
 
 namespace theo::admin {
 namespace {

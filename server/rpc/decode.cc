@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "engine/host/status_macros.h"
 #include "engine/numerics/paper_scheme.h"
 #include "server/rpc/decode_market.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "server/status_macros.h"
+#include "engine/host/status_macros.h"
 
 namespace theo::rpc {
 namespace {

@@ -6,11 +6,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "engine/host/status_macros.h"
 #include "server/rpc/callback_task.h"
 #include "server/rpc/decode.h"
 #include "server/rpc/encode.h"
 #include "server/rpc/poller.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 

@@ -2,9 +2,9 @@
 #include <memory>
 #include <utility>
 
+#include "engine/host/status_macros.h"
 #include "server/rpc/service.h"
 #include "server/rpc/unary_call.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/host/status_macros.h"
 #include "server/rpc/call.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 

@@ -11,11 +11,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
+#include "engine/host/status_macros.h"
 #include "server/rpc/poller.h"
 #include "server/rpc/refuser.h"
 #include "server/rpc/service.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 namespace {
@@ -113,7 +113,7 @@ class Server final : public RpcServer {
       std::vector<int> core;
       if (!settings.cores.empty()) core = {settings.cores[i]};
       threads_.emplace_back([this, i, core] {
-        cpu::SettleThread(absl::StrCat("poller-", i), core);
+        host::SettleThread(absl::StrCat("poller-", i), core);
         pollers_[i]->Run();
       });
     }

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "engine/host/status_macros.h"
 #include "server/rpc/encode.h"
 #include "server/rpc/live_chain.h"
 #include "server/rpc/service.h"
 #include "server/rpc/stream_call.h"
-#include "server/status_macros.h"
 
 namespace theo::rpc {
 namespace {

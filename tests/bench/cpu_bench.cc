@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
-#include "engine/cpu/affinity.h"
 #include "engine/cpu/tiles.h"
+#include "engine/host/affinity.h"
 #include "hwy/targets.h"
 #include "tests/bench/benchmarks.h"
 #include "tests/bench/one_core.h"
@@ -95,7 +95,7 @@ double UnsharedSolvesPerSecond(testing::Chain& chain, int threads) {
 
 Json OnAllCores(const std::vector<Option>& options, const pricing::Settings& settings) {
   testing::Chain chain(options, settings);
-  const int cores = cpu::UsableCores();
+  const int cores = host::UsableCores();
   const double one = UnsharedSolvesPerSecond(chain, 1);
   const double all = SolvesPerSecond(chain, cores);
   return {

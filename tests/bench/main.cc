@@ -5,7 +5,7 @@
 #include <iostream>
 #include <map>
 
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
 #include "tests/bench/benchmarks.h"
 #include "tests/bench/stress.h"
 #include "tests/bench/transport/transport.h"
@@ -72,7 +72,7 @@ int main(int argc, char** argv) {
   }
 
   Json figures = {
-      {"format_version", 1}, {"processor", ProcessorName()}, {"cores", theo::cpu::UsableCores()}};
+      {"format_version", 1}, {"processor", ProcessorName()}, {"cores", theo::host::UsableCores()}};
   for (const auto& [name, run] : benchmarks) {
     if (!names.empty() && std::find(names.begin(), names.end(), name) == names.end()) continue;
     std::cerr << "running " << name << '\n';

@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "cuda_kernels/pricing/cuda_device.h"
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
 #include "tests/support/emulated_device.h"
 
 namespace theo::testing {
 
 cpu::CpuPool& SharedCpuPool() {
-  static cpu::CpuPool pool(cpu::UsableCores(), cpu::UsableCores());
+  static cpu::CpuPool pool(host::UsableCores(), cpu::UsableCores());
   return pool;
 }
 

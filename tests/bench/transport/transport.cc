@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/probe/probe.h"
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
 #include "tests/bench/transport/echo_session.h"
 #include "tests/support/daemon.h"
 
@@ -153,7 +153,7 @@ Json ManyUnderlyings(const std::string& backend, double seconds, const ManyUnder
   options.group = load.ticks_per_message;
   Flags flags = SpinningDaemon(backend, load.pollers);
   // With this many threads spinning, the scheduler leaves two on one core for tens of milliseconds.
-  const std::vector<int> cores = cpu::AllowedCores();
+  const std::vector<int> cores = host::AllowedCores();
   if (std::ssize(cores) >= 2 * std::max(load.pollers, load.connections + 1)) {
     options.pin = true;
     flags.insert(flags.end(),

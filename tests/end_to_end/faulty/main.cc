@@ -19,8 +19,8 @@
 
 #include "cuda_kernels/pricing/cuda_device.h"
 #include "engine/cpu/tiled_batch.h"
+#include "engine/host/status_macros.h"
 #include "server/daemon.h"
-#include "server/status_macros.h"
 #include "tests/end_to_end/faulty/trap.h"
 
 namespace theo::testing {

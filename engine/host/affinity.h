@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace theo::cpu {
+namespace theo::host {
 
 // The cores in this thread's affinity mask.
 std::vector<int> AllowedCores();
@@ -15,4 +15,4 @@ int UsableCores();
 // Names this thread and, unless `cores` is empty, confines it to them. They must be allowed.
 void SettleThread(const std::string& name, const std::vector<int>& cores);
 
-}  // namespace theo::cpu
+}  // namespace theo::host

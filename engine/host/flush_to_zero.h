@@ -4,7 +4,7 @@
 #include <pmmintrin.h>
 #endif
 
-namespace theo::cpu {
+namespace theo::host {
 
 // While it lives, this thread treats subnormal numbers as zero. Values far out of the money decay
 // through that range, where x86 processors are up to a hundred times slower.
@@ -26,4 +26,4 @@ class FlushToZero {
 #endif
 };
 
-}  // namespace theo::cpu
+}  // namespace theo::host

@@ -1,4 +1,4 @@
-#include "engine/cpu/affinity.h"
+#include "engine/host/affinity.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -8,7 +8,9 @@
 #include <filesystem>
 #include <fstream>
 
-namespace theo::cpu {
+#include "engine/host/cgroup.h"
+
+namespace theo::host {
 namespace {
 
 // Under cgroup v2, cpu.max holds "max" or microseconds, and then the period that they are for.
@@ -33,14 +35,9 @@ std::vector<int> AllowedCores() {
 }
 
 int UsableCores() {
-  std::filesystem::path group = "/sys/fs/cgroup";
-  double cores = std::min(static_cast<double>(AllowedCores().size()), QuotaInCores(group));
-  std::ifstream memberships("/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (const auto& part : std::filesystem::path(line.substr(4)))
-      cores = std::min(cores, QuotaInCores(group /= part));
-  }
+  auto cores = static_cast<double>(AllowedCores().size());
+  for (const std::filesystem::path& group : CgroupFolders())
+    cores = std::min(cores, QuotaInCores(group));
   return std::max(static_cast<int>(std::ceil(cores)), 1);
 }
 
@@ -53,4 +50,4 @@ void SettleThread(const std::string& name, const std::vector<int>& cores) {
   sched_setaffinity(0, sizeof(mask), &mask);
 }
 
-}  // namespace theo::cpu
+}  // namespace theo::host

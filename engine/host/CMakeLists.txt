@@ -1,0 +1,1 @@
+theo_library(theo_host SOURCES affinity.cc memory.cc)
