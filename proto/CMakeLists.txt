@@ -25,7 +25,8 @@ function(theo_generate name root)
 endfunction()
 
 theo_generate(theo_proto "${CMAKE_CURRENT_SOURCE_DIR}"
-  theo/v1/market.proto theo/v1/valuation.proto theo/v1/subscription.proto theo/v1/pricing.proto)
+  theo/v1/common.proto theo/v1/market.proto theo/v1/valuation.proto theo/v1/subscription.proto
+  theo/v1/pricing.proto theo/v1/linear.proto theo/v1/gas_case.proto theo/v1/gas.proto)
 
 # gRPC's own definition of the health service, kept out of theo_proto so that a program that has
 # its own copy can link both.

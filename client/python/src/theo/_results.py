@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from theo.v1 import common_pb2
 from theo.v1 import valuation_pb2 as pb
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class Info:
 
 
 def backend_name(*backends: int) -> str:
-    used = set(backends) - {pb.BACKEND_UNSPECIFIED}
+    used = set(backends) - {common_pb2.BACKEND_UNSPECIFIED}
     if len(used) > 1:
         return "mixed"
-    return pb.Backend.Name(used.pop()).removeprefix("BACKEND_").lower() if used else ""
+    return common_pb2.Backend.Name(used.pop()).removeprefix("BACKEND_").lower() if used else ""
