@@ -1,5 +1,6 @@
 add_subdirectory(admin)
 add_subdirectory(rpc)
+add_subdirectory(mpi)
 
 theo_library(theo_daemon SOURCES compute.cc daemon.cc flags.cc front_door.cc
              PUBLIC theo_rpc PRIVATE CLI11::CLI11 spdlog::spdlog absl::strings)
