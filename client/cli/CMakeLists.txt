@@ -11,6 +11,10 @@ theo_library(theo_cli_input
   PRIVATE "${THEO_LIBCSV}" PkgConfig::Re2 absl::flat_hash_map absl::flat_hash_set
           absl::str_format)
 
+add_subdirectory(system)
+add_subdirectory(jobs)
+add_subdirectory(gas)
+
 theo_program(theo
   SOURCES main.cc commands/board.cc commands/carry.cc commands/chain.cc commands/health.cc
           commands/line_feed.cc commands/price.cc commands/pricer.cc commands/results.cc

@@ -15,22 +15,22 @@ void Messages::SayOfRow(absl::string_view text) {
 
 void Messages::Progress(absl::string_view verb, size_t done, size_t total) {
   constexpr size_t kLongJob = 20000;
-  if (!terminal_ || total < kLongJob) return;
-  const size_t percent = 100 * done / total;
-  if (percent == shown_percent_) return;
-  EraseProgress();
-  if (done == total) return;
-  out_ << absl::StrCat("theo: ", verb, " ", percent, "%") << std::flush;
-  shown_percent_ = percent;
+  if (total < kLongJob) return;
+  ShowState(done == total ? "" : absl::StrCat(verb, " ", 100 * done / total, "%"));
 }
 
-void Messages::EraseProgress() {
-  if (shown_percent_) out_ << "\r\x1b[K" << std::flush;
-  shown_percent_.reset();
+void Messages::ShowState(absl::string_view text) {
+  // A line that wraps could not be erased.
+  constexpr size_t kWidth = 73;
+  text = FitToWidth(text, kWidth);
+  if (!terminal_ || text == shown_state_) return;
+  out_ << absl::StrCat(shown_state_.empty() ? "" : "\r\x1b[K", text.empty() ? "" : "theo: ", text)
+       << std::flush;
+  shown_state_ = std::string(text);
 }
 
 void Messages::Write(absl::string_view text) {
-  EraseProgress();
+  ShowState("");
   ++line_count_;
   out_ << absl::StrCat("theo: ", Printable(text), "\n") << std::flush;
 }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <iosfwd>
-#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -27,15 +26,17 @@ class Messages {
   // On a terminal, shows how far a long job has come, until `done` reaches `total`.
   void Progress(absl::string_view verb, size_t done, size_t total);
 
+  // On a terminal, shows a line that the next one, or any message, replaces. Empty text erases it.
+  void ShowState(absl::string_view text);
+
   size_t line_count() const { return line_count_; }
 
  private:
   void Write(absl::string_view text);
-  void EraseProgress();
 
   std::ostream& out_;
   bool terminal_;
-  std::optional<size_t> shown_percent_;
+  std::string shown_state_;
   size_t line_count_ = 0;
   size_t row_faults_ = 0;
 };
