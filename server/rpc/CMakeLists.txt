@@ -1,6 +1,9 @@
-# The part that needs no gRPC, which the fuzzer links alone.
+# The parts that need no gRPC, which the fuzzers link alone.
 theo_library(theo_codec SOURCES chain_inputs.cc decode.cc decode_market.cc encode.cc
              PUBLIC theo_pricing theo_proto absl::str_format)
+theo_library(theo_linear_codec SOURCES linear_codec.cc PUBLIC theo_linear theo_proto absl::strings)
+theo_library(theo_gas_codec SOURCES gas_codec.cc gas_session.cc
+             PUBLIC theo_gas theo_proto absl::strings absl::str_format)
 
 theo_library(theo_rpc
   SOURCES call.cc health_calls.cc live_chain.cc poller.cc price_stream.cc pricing_calls.cc
