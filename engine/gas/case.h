@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -120,6 +121,9 @@ inline std::array<int64_t, 3> CellAt(const Grid& grid, int64_t index) {
   const auto [nx, ny, nz] = grid.cells;
   return {index % nx, index / nx % ny, index / nx / ny};
 }
+
+// Such as "cell (3, 0, 7)".
+std::string CellName(const Grid& grid, int64_t index);
 
 inline int RealBytes(Precision precision) { return precision == Precision::kFloat ? 4 : 8; }
 

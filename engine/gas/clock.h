@@ -37,6 +37,12 @@ THEO_INLINE Verdict Join(const Verdict& a, const Verdict& b) {
   return {a.rate > b.rate ? a.rate : b.rate, a.fault < b.fault ? a.fault : b.fault};
 }
 
+// A state's clock and rate. A fault is that of the step that was tried from it and discarded.
+struct Position {
+  Clock clock;
+  Verdict verdict;
+};
+
 // Where a stretch of steps must halt, and at what pace it goes there.
 struct Goal {
   double time = 0;

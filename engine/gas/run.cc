@@ -35,11 +35,11 @@ const char* Describe(Flaw flaw) {
 }
 
 Outcome Unphysical(const Case& problem, const Position& at) {
-  const auto [i, j, k] = CellAt(problem.grid, at.verdict.cell());
+  const int64_t cell = at.verdict.cell();
   return {Ending::kUnphysical, at.clock,
-          absl::StrFormat("step %d, from time %g: %s in cell (%d, %d, %d)", at.clock.step + 1,
-                          at.clock.time, Describe(at.verdict.flaw()), i, j, k),
-          std::array{i, j, k}};
+          absl::StrFormat("step %d, from time %g: %s in %s", at.clock.step + 1, at.clock.time,
+                          Describe(at.verdict.flaw()), CellName(problem.grid, cell)),
+          CellAt(problem.grid, cell)};
 }
 
 // What becomes of a run whose volume gave an error.

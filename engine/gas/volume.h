@@ -23,12 +23,6 @@ inline int64_t StateBytes(const Case& problem) {
   return CellCount(problem.grid) * StateBytesPerCell(problem.precision);
 }
 
-// A state's clock and rate. A fault is that of the step that was tried from it and discarded.
-struct Position {
-  Clock clock;
-  Verdict verdict;
-};
-
 // One thread uses a volume at a time. It must not outlive its device.
 class Volume {
  public:
