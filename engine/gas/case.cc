@@ -162,7 +162,8 @@ class Checker {
     RequireZeroOrPositive("physics.reaction.rate", physics.reaction.rate);
     RequireZeroOrPositive("physics.reaction.activation_temperature",
                           physics.reaction.activation_temperature);
-    RequireZeroOrPositive("physics.reaction.heat_release", physics.reaction.heat_release);
+    Require(std::abs(physics.reaction.heat_release) <= 1e30, "physics.reaction.heat_release",
+            "must be from -1e30 to 1e30", physics.reaction.heat_release);
   }
 
   void CheckSchedule() {

@@ -1,5 +1,6 @@
 #include "engine/gas/run.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -49,6 +50,19 @@ absl::StatusOr<Outcome> Interrupted(const absl::Status& error, const Clock& cloc
   return error;
 }
 
+// A sharp jump can leave a cold cell with more kinetic energy than energy, where a shorter step
+// does not. Only a run's first steps may be far shorter, or one that is bound to fail would crawl
+// on. The choice depends on the state and the clock alone, so a resumed run makes the same one.
+absl::Status RetryShorter(Volume& volume, Position& at, Goal goal, const std::stop_token& stop) {
+  goal.step = at.clock.step + 1;
+  for (int64_t left = std::max<int64_t>(24 - at.clock.step, 4); left > 0 && !at.verdict.sound();
+       --left) {
+    goal.courant /= 2;
+    THEO_ASSIGN_OR_RETURN(at, volume.Advance({at.clock, {at.verdict.rate}}, goal, stop));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Outcome> Run(const Case& problem, Volume& volume, const Clock& start,
@@ -85,6 +99,10 @@ absl::StatusOr<Outcome> Run(const Case& problem, Volume& volume, const Clock& st
     const absl::StatusOr<Position> next = volume.Advance(at, goal, stop);
     if (!next.ok()) return Interrupted(next.status(), at.clock, stop);
     at = *next;
+    if (problem.courant == 0) {
+      const absl::Status retried = RetryShorter(volume, at, goal, stop);
+      if (!retried.ok()) return Interrupted(retried, at.clock, stop);
+    }
     if (!at.verdict.sound()) break;
     if (observers.progress) {
       THEO_RETURN_IF_ERROR(observers.progress(at.clock));
