@@ -9,6 +9,7 @@
 #include "tests/bench/benchmarks.h"
 #include "tests/bench/stress.h"
 #include "tests/bench/transport/transport.h"
+#include "tests/gas/gas_bench.h"
 
 namespace {
 
@@ -46,6 +47,7 @@ int main(int argc, char** argv) {
       {"engine", [&] { return bench::Engine(backend); }},
       {"kernel", bench::Kernels},
       {"errors", [&] { return bench::Errors(backend); }},
+      {"gas", bench::Gas},
   };
 
   CLI::App app("theo-bench: the benchmarks, each beside its baseline in the same run.",

@@ -1,0 +1,12 @@
+// The limit on any step that reads and writes each cell once.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "cuda_kernels/runtime/open_job_card.h"
+
+namespace theo::bench {
+
+// Bytes read and written a second by a copy within the card's memory.
+absl::StatusOr<double> CopyBandwidth(const cuda::JobCard& card);
+
+}  // namespace theo::bench
