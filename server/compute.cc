@@ -1,5 +1,6 @@
 #include "server/compute.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -57,6 +58,23 @@ absl::StatusOr<Compute> ChooseCompute(const Config& config, DeviceOrReason devic
                                   dispatch::Describe(*crossovers), "), else ", processor);
   }
   return compute;
+}
+
+absl::Status AddJobGpu(const Config& config, const GpuOpeners& gpu, Compute& compute) {
+  const auto is_job = [](const std::string& service) { return service != rpc::kPricingService; };
+  if (compute.device == nullptr || !gpu.for_jobs || std::ranges::none_of(config.services, is_job))
+    return absl::OkStatus();
+  absl::StatusOr<rpc::JobGpu> opened =
+      gpu.for_jobs(config.device, config.job_gpu_share, config.job_gpu_memory_mib << 20);
+  if (opened.ok()) {
+    compute.job_gpu = *std::move(opened);
+    return absl::OkStatus();
+  }
+  compute.why_no_job_gpu =
+      absl::StrCat("the GPU cannot be opened for jobs (--job-gpu-share, --services): ",
+                   opened.status().message());
+  return config.backend == BackendChoice::kCuda ? absl::UnavailableError(compute.why_no_job_gpu)
+                                                : absl::OkStatus();
 }
 
 }  // namespace theo::server

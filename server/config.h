@@ -28,6 +28,12 @@ struct Config {
   std::vector<int> worker_cores;
   rpc::PollerSettings pollers;
 
+  std::vector<std::string> services = {rpc::kPricingService, rpc::kLinearService, rpc::kGasService};
+  jobs::JobLimits job_limits = {.threads = 0};
+  double job_gpu_share = 0.75;
+  int64_t job_gpu_memory_mib = 0;
+  double job_idle_seconds = 60;
+
   rpc::Limits limits;
   dispatch::LaneLimits lane_limits;
   double slice_age_seconds = 2;

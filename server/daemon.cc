@@ -17,12 +17,14 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "engine/cpu/tiles.h"
+#include "engine/host/affinity.h"
 #include "engine/host/status_macros.h"
 #include "server/admin/http_server.h"
 #include "server/admin/logging.h"
+#include "server/compute.h"
 #include "server/flags.h"
 #include "server/front_door.h"
+#include "server/gauges.h"
 #include "server/rpc/decode.h"
 
 namespace theo::server {
@@ -71,13 +73,14 @@ class Daemon final : public dispatch::LaneObserver {
     THEO_ASSIGN_OR_RETURN(rpc_, rpc::RpcServer::Start(shared_, config_.pollers, config_.tls,
                                                       *compute_.cpu, compute_.device.get()));
     door_.emplace(*listener_, *rpc_, metrics_, config_.limits.max_connections);
-    AddGauges();
+    AddGauges(config_, compute_, shared_, *door_, [this] { return Readiness().ok(); });
     if (absl::Status status = StartHttp(); !status.ok()) {
       status = About("--http", config_.http, status);
       if (config_.http_required) return status;
       spdlog::warn("serving no HTTP: the default {}", std::string(status.message()));
     }
     spdlog::info("theod {} prices on {}", THEO_VERSION, compute_.detail);
+    if (!jobs_.why_no_gpu.empty()) spdlog::warn("jobs run on the CPU, as {}", jobs_.why_no_gpu);
     std::printf(
         "theod ready listen=%s http=%s backend=%s\n", listener_->address().ToString().c_str(),
         http_ != nullptr ? http_->address().ToString().c_str() : "off", NameOf(compute_.backend));
@@ -148,45 +151,6 @@ class Daemon final : public dispatch::LaneObserver {
     return absl::OkStatus();
   }
 
-  void AddGauges() {
-    const auto add = [this](const char* name, const char* help, auto read,
-                            const admin::Metrics::Labels& labels = {}) {
-      metrics_.AddGauge(name, help, labels, [read] { return static_cast<double>(read()); });
-    };
-    const auto one = [] { return 1; };
-    add("theo_build_info", "The daemon's version.", one, {{"version", THEO_VERSION}});
-    add("theo_backend_info", "The hardware chosen at start-up.", one,
-        {{"backend", NameOf(compute_.backend)},
-         {"requested", NameOf(config_.backend)},
-         {"device", compute_.device != nullptr ? compute_.device->name() : "none"},
-         {"simd", cpu::InstructionSet()}});
-    add("theo_ready", "1 while the daemon takes work.", [this] { return Readiness().ok(); });
-    add("theo_degraded", "1 once the GPU has failed and the CPU does its work.",
-        [this] { return shared_.degraded(); });
-    add("theo_lanes", "Lanes, each with its buffers and stream.",
-        [this] { return config_.pollers.count * (config_.pollers.lanes + 1); });
-    add("theo_lanes_busy", "Lanes with a batch in flight.",
-        [this] { return lanes_.busy_lanes.load(); });
-    for (const int i : {0, 1}) {
-      add("theo_queued_options", "Options that wait or run.",
-          [this, i] { return lanes_.queued_options[i].load(); },
-          {{"priority", i == 0 ? "interactive" : "bulk"}});
-    }
-    add("theo_open_calls", "Calls and streams in progress.",
-        [this] { return shared_.open_calls.load(); });
-    add("theo_connections", "Open connections.", [this] { return door_->CountConnections(); });
-    add("theo_subscribed_options", "Options in subscriptions.",
-        [this] { return shared_.subscribed_options.load(); });
-    for (const auto& [name, limit] :
-         {std::pair{"queued_options", config_.lane_limits.max_queued_options},
-          {"open_calls", config_.limits.max_calls},
-          {"connections", config_.limits.max_connections},
-          {"subscribed_options", config_.limits.max_subscribed_options}}) {
-      add("theo_limit", "The most that a gauge may reach.", [value = limit] { return value; },
-          {{"of", name}});
-    }
-  }
-
   const Config& config_;
   std::unique_ptr<admin::Listener> listener_;
   Compute compute_;
@@ -194,9 +158,20 @@ class Daemon final : public dispatch::LaneObserver {
   admin::Descriptor fault_{eventfd(0, EFD_CLOEXEC)};
   dispatch::Router router_{compute_.crossovers};
   dispatch::LaneContext lanes_{config_.lane_limits, router_, *this};
-  rpc::Shared shared_{config_.limits,   rpc::ToDuration(config_.slice_age_seconds),
-                      compute_.backend, compute_.detail,
-                      lanes_,           metrics_};
+  rpc::JobContext jobs_{
+      .queue = jobs::JobQueue(config_.job_limits),
+      .idle_time = rpc::ToDuration(config_.job_idle_seconds),
+      .cores = config_.worker_cores.empty() ? host::AllowedCores() : config_.worker_cores,
+      .gpu = compute_.job_gpu ? &*compute_.job_gpu : nullptr,
+      .why_no_gpu = compute_.why_no_job_gpu};
+  rpc::Shared shared_{.services = config_.services,
+                      .limits = config_.limits,
+                      .slice_age = rpc::ToDuration(config_.slice_age_seconds),
+                      .backend = compute_.backend,
+                      .backend_detail = compute_.detail,
+                      .lanes = lanes_,
+                      .jobs = jobs_,
+                      .metrics = metrics_};
   std::unique_ptr<rpc::RpcServer> rpc_;
   std::optional<FrontDoor> door_;
   std::unique_ptr<admin::HttpServer> http_;
@@ -227,14 +202,14 @@ std::jthread StartExitTimer(int status) {
   });
 }
 
-absl::StatusOr<int> Serve(const Config& config,
-                          const std::function<DeviceOrReason(int)>& open_device) {
+absl::StatusOr<int> Serve(const Config& config, const GpuOpeners& gpu) {
   const admin::Descriptor stop_signals = CatchStopSignals();
   THEO_ASSIGN_OR_RETURN(auto listener, Listen(config));
   DeviceOrReason device =
-      config.backend != rpc::BackendChoice::kCpu ? open_device(config.device) : nullptr;
+      config.backend != rpc::BackendChoice::kCpu ? gpu.for_pricing(config.device) : nullptr;
   admin::StartLogging(config.log_level);
   THEO_ASSIGN_OR_RETURN(Compute compute, ChooseCompute(config, std::move(device)));
+  THEO_RETURN_IF_ERROR(AddJobGpu(config, gpu, compute));
   std::jthread exit_timer;  // Outlives the daemon, whose teardown it limits.
   Daemon daemon(config, std::move(listener), std::move(compute));
   THEO_RETURN_IF_ERROR(daemon.Start());
@@ -249,8 +224,7 @@ absl::StatusOr<int> Serve(const Config& config,
 
 }  // namespace
 
-int RunDaemon(int argc, const char* const* argv,
-              const std::function<DeviceOrReason(int)>& open_device) {
+int RunDaemon(int argc, const char* const* argv, const GpuOpeners& gpu) {
   const std::variant<Config, int> flags = ParseFlags(argc, argv);
   if (const int* status = std::get_if<int>(&flags)) return *status;
   const auto& config = std::get<Config>(flags);
@@ -259,7 +233,7 @@ int RunDaemon(int argc, const char* const* argv,
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 
-  const absl::StatusOr<int> status = Serve(config, open_device);
+  const absl::StatusOr<int> status = Serve(config, gpu);
   RemoveSocketFolder(config);
   admin::StopLogging();
   if (!status.ok())

@@ -9,6 +9,8 @@
 #include <string>
 
 #include "engine/host/affinity.h"
+#include "engine/host/memory.h"
+#include "engine/linear/matrix.h"
 #include "engine/numerics/paper_scheme.h"
 
 namespace theo::server {
@@ -24,6 +26,7 @@ struct Raw {
   int busy_poll_us = -1;
   int max_queue_ms = 1000;
   int stall_ms = 500;
+  int64_t job_memory_mib = 0;
   int config_version = kConfigVersion;
 };
 
@@ -98,6 +101,31 @@ void AddCompute(CLI::App& app, Config& c, Raw& raw) {
             "Seconds for which one solve may answer a subscriber's ticks", 1e-3, 86400.0);
 }
 
+void AddJobs(CLI::App& app, Config& c, Raw& raw) {
+  app.option_defaults()->group("Linear and gas jobs");
+  app.add_option("--services", c.services, "The services to offer")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector(c.services)))
+      ->capture_default_str();
+  AddNumber<int64_t>(app, "--max-jobs", c.job_limits.max_jobs, "Jobs that upload, wait or run", 1,
+                     1024);
+  AddNumber<int64_t>(app, "--max-matrix-size", c.limits.max_matrix_size, "Rows of a linear system",
+                     1, linear::Matrix::kMaxSize);
+  AddNumber<int64_t>(app, "--max-regions", c.limits.max_regions, "Regions of a gas case", 1,
+                     1'000'000);
+  AddNumber<int64_t>(app, "--job-memory-mib", raw.job_memory_mib,
+                     "Host memory for all jobs together; 0 for half of the usable", 0, 1 << 30);
+  AddNumber<int64_t>(app, "--job-gpu-memory-mib", c.job_gpu_memory_mib,
+                     "GPU memory for the running job; 0 for three quarters of the free", 0,
+                     1 << 30);
+  AddNumber(app, "--job-gpu-share", c.job_gpu_share,
+            "The share of the GPU's multiprocessors that a job may use", 0.01, 1.0);
+  AddNumber(app, "--job-threads", c.job_limits.threads,
+            "Threads that a job may take; 0 for one in four of --threads", 0, 1024);
+  AddNumber(app, "--job-idle-seconds", c.job_idle_seconds,
+            "How long a job waits for its client to send or to read", 1e-3, 1e9);
+}
+
 void AddLimits(CLI::App& app, Config& c, Raw& raw) {
   app.option_defaults()->group("Limits");
   const auto add = [&app](const char* flag, int64_t& value, const char* help, int64_t most) {
@@ -132,9 +160,9 @@ void AddProcess(CLI::App& app, Config& c, Raw& raw) {
   app.add_option("--log-level", c.log_level, "The least severe lines to log")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
-  app.add_flag(
-      "--private", c.is_private,
-      "Serve one parent: no HTTP or queue time limit, and exit when standard input closes");
+  app.add_flag("--private", c.is_private,
+               "Serve one parent: no HTTP or time limits, all the hardware for a job, and exit "
+               "when standard input closes");
 }
 
 void PlanThreads(Config& c, const Raw& raw) {
@@ -167,6 +195,19 @@ void PlanThreads(Config& c, const Raw& raw) {
       std::chrono::microseconds(raw.busy_poll_us >= 0 ? raw.busy_poll_us : spare_cores_spin);
 }
 
+// A private daemon has no pricing to protect.
+void PlanJobs(const CLI::App& app, const Raw& raw, Config& c) {
+  jobs::JobLimits& limits = c.job_limits;
+  if (limits.threads == 0) limits.threads = c.is_private ? c.threads : std::max(c.threads / 4, 1);
+  limits.threads = std::min(limits.threads, c.threads);
+  const int64_t by_default = host::UsableMemoryBytes() / 8 * (c.is_private ? 7 : 4);
+  limits.memory_bytes = raw.job_memory_mib > 0 ? raw.job_memory_mib << 20 : by_default;
+  if (c.is_private && app.count("--job-gpu-share") == 0) c.job_gpu_share = 1;
+  if (c.is_private && app.count("--job-idle-seconds") == 0) c.job_idle_seconds = 1e9;
+  if (c.is_private && app.count("--max-matrix-size") == 0)
+    c.limits.max_matrix_size = linear::Matrix::kMaxSize;
+}
+
 void Settle(const CLI::App& app, const Raw& raw, Config& c) {
   const std::map<std::string, rpc::BackendChoice> backends = {{"auto", rpc::BackendChoice::kAuto},
                                                               {"cuda", rpc::BackendChoice::kCuda},
@@ -182,6 +223,7 @@ void Settle(const CLI::App& app, const Raw& raw, Config& c) {
     c.lane_limits.max_queue_seconds = numerics::kInfinity;
   if (c.is_private && app.count("--grace") == 0) c.grace_seconds = 0;
   PlanThreads(c, raw);
+  PlanJobs(app, raw, c);
 }
 
 }  // namespace
@@ -196,6 +238,7 @@ std::variant<Config, int> ParseFlags(int argc, const char* const* argv) {
   AddNetwork(app, config);
   AddCompute(app, config, raw);
   AddLimits(app, config, raw);
+  AddJobs(app, config, raw);
   AddProcess(app, config, raw);
   try {
     app.parse(argc, argv);

@@ -7,4 +7,6 @@ absl::StatusOr<std::shared_ptr<JobCard>> OpenJobCard(const JobCardSettings& /*se
   return absl::UnavailableError("this build has no CUDA support");
 }
 
+absl::Status CheckForFault(const JobCard& /*card*/) { return absl::OkStatus(); }
+
 }  // namespace theo::cuda

@@ -19,4 +19,7 @@ struct JobCardSettings {
 // Slow, and may stall the card: call it at start-up.
 absl::StatusOr<std::shared_ptr<JobCard>> OpenJobCard(const JobCardSettings& settings);
 
+// An error once the card has faulted, which lasts until the process ends.
+absl::Status CheckForFault(const JobCard& card);
+
 }  // namespace theo::cuda

@@ -148,7 +148,7 @@ bool Lane::PollBatch() {
 }
 
 void Lane::AbandonDevice(const absl::Status& cause) {
-  if (context_.router.MarkDegraded()) context_.observer.OnDeviceFault(cause);
+  context_.Degrade(cause);
   abandoned_batch_ = std::exchange(batch_, std::make_unique<pricing::Batch>());
   batch_->CopyInputs(*abandoned_batch_);
   seconds_per_cost_ = 0;

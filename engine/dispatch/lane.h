@@ -42,6 +42,11 @@ struct LaneContext {
   std::function<Time()> now = Clock::now;
   std::atomic<int64_t> queued_options[2] = {};  // By pricing::Priority.
   std::atomic<int> busy_lanes = 0;
+
+  // Gives up the device for good. The observer hears of the first cause.
+  void Degrade(const absl::Status& cause) const {
+    if (router.MarkDegraded()) observer.OnDeviceFault(cause);
+  }
 };
 
 // There is no timer: an idle lane launches at once, and what arrives during a solve forms the next

@@ -41,13 +41,17 @@ int UsableCores() {
   return std::max(static_cast<int>(std::ceil(cores)), 1);
 }
 
-void SettleThread(const std::string& name, const std::vector<int>& cores) {
-  pthread_setname_np(pthread_self(), name.c_str());
+void ConfineThread(const std::vector<int>& cores) {
   if (cores.empty()) return;
   cpu_set_t mask;
   CPU_ZERO(&mask);
   for (const int core : cores) CPU_SET(core, &mask);
   sched_setaffinity(0, sizeof(mask), &mask);
+}
+
+void SettleThread(const std::string& name, const std::vector<int>& cores) {
+  pthread_setname_np(pthread_self(), name.c_str());
+  ConfineThread(cores);
 }
 
 }  // namespace theo::host

@@ -12,7 +12,10 @@ std::vector<int> AllowedCores();
 // How many of them a cgroup's quota lets the process keep busy. oneTBB ignores the quota.
 int UsableCores();
 
-// Names this thread and, unless `cores` is empty, confines it to them. They must be allowed.
+// Keeps this thread, and those that it starts, to `cores`, unless there are none.
+void ConfineThread(const std::vector<int>& cores);
+
+// Names this thread, and confines it.
 void SettleThread(const std::string& name, const std::vector<int>& cores);
 
 }  // namespace theo::host

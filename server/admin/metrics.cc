@@ -21,13 +21,15 @@ using prometheus::Counter;
 using prometheus::Histogram;
 
 // In the order of Rpc.
-constexpr std::array kRpcNames = {"Price",     "PriceStream", "ImpliedVol",  "Scenario",
-                                  "Subscribe", "GetInfo",     "HealthCheck", "HealthWatch"};
+constexpr std::array kRpcNames = {"Price",       "PriceStream", "ImpliedVol", "Scenario",
+                                  "Subscribe",   "Solve",       "Simulate",   "GetInfo",
+                                  "HealthCheck", "HealthWatch"};
 
 // Any other code counts as the last.
 constexpr std::array kCodes = {absl::StatusCode::kOk,          absl::StatusCode::kInvalidArgument,
                                absl::StatusCode::kNotFound,    absl::StatusCode::kDeadlineExceeded,
                                absl::StatusCode::kUnavailable, absl::StatusCode::kResourceExhausted,
+                               absl::StatusCode::kCancelled,   absl::StatusCode::kUnimplemented,
                                absl::StatusCode::kInternal};
 
 // In the order of OptionStatus, from kOk.

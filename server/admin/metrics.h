@@ -19,6 +19,8 @@ enum class Rpc {
   kImpliedVol,
   kScenario,
   kSubscribe,
+  kSolve,
+  kSimulate,
   kGetInfo,
   kHealthCheck,
   kHealthWatch

@@ -1,17 +1,37 @@
 #include "server/rpc/call.h"
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/support/slice.h>
 #include <spdlog/spdlog.h>
 
-#include <cmath>
 #include <string>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "server/rpc/encode.h"
 
 namespace theo::rpc {
+namespace {
+
+// Null for a method that every daemon offers.
+const char* ServiceOf(admin::Rpc rpc) {
+  switch (rpc) {
+    case admin::Rpc::kPrice:
+    case admin::Rpc::kPriceStream:
+    case admin::Rpc::kImpliedVol:
+    case admin::Rpc::kScenario:
+    case admin::Rpc::kSubscribe:
+      return kPricingService;
+    case admin::Rpc::kSolve:
+      return kLinearService;
+    case admin::Rpc::kSimulate:
+      return kGasService;
+    case admin::Rpc::kGetInfo:
+    case admin::Rpc::kHealthCheck:
+    case admin::Rpc::kHealthWatch:
+      break;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 Call::Call(Poller& poller, admin::Rpc rpc, Successor successor)
     : poller_(poller), rpc_(rpc), successor_(std::move(successor)) {}
@@ -45,6 +65,7 @@ void Call::OnArrival(bool ok) {
   if (!ok) return;
   Begin(end_);
   running_ = true;
+  poller_.ResumeYielding();  // It came from a socket.
   successor_();
   OnStart(Admit());
 }
@@ -54,6 +75,10 @@ absl::Status Call::Admit() {
   const int64_t open = ++shared().open_calls;
   if (rpc_ == admin::Rpc::kHealthCheck) return absl::OkStatus();  // It answers under any load.
   if (shared().draining) return ShuttingDown();
+  if (const char* service = ServiceOf(rpc_); service != nullptr && !shared().Offers(service)) {
+    return absl::UnimplementedError(
+        absl::StrCat("this daemon does not offer the ", service, " service (--services)"));
+  }
   return CheckLimit(static_cast<double>(open), shared().limits.max_calls, "open calls",
                     "--max-calls", absl::StatusCode::kResourceExhausted);
 }
@@ -64,6 +89,18 @@ void Call::Defer() {
   poller_.deferred_.push_back(this);
 }
 
+void Call::Yield() {
+  if (!running_ || std::exchange(yielding_, true)) return;
+  ++holds_;
+  poller_.yielding_.push_back(this);
+}
+
+void Call::Resume() {
+  yielding_ = false;
+  Defer();
+  Release();
+}
+
 void Call::RunDeferred() {
   deferred_ = false;
   if (running_) Advance();
@@ -72,37 +109,6 @@ void Call::RunDeferred() {
 
 void Call::Release() {
   if (--holds_ == 0) poller_.calls_.erase(place_);
-}
-
-absl::Status Call::Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message) const {
-  const double mebibytes = std::ceil(static_cast<double>(bytes.Length()) / (1 << 20));
-  const int64_t limit = shared().limits.max_message_mib;
-  absl::Status status = CheckLimit(mebibytes, limit, "MiB in a message", "--max-message-mib");
-  if (status.ok() &&
-      !grpc::GenericDeserialize<grpc::ProtoBufferReader, void>(&bytes, &message).ok()) {
-    message.Clear();
-    status = absl::InvalidArgumentError(absl::StrCat(
-        "the message is not a valid ", message.GetTypeName(), " (strings must be UTF-8)"));
-  }
-  bytes.Clear();
-  return status;
-}
-
-grpc::ByteBuffer Call::Serialize(const google::protobuf::MessageLite& message) {
-  grpc::Slice slice(message.ByteSizeLong());
-  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
-  return {&slice, 1};
-}
-
-grpc::ByteBuffer Call::Serialize(v1::PriceStreamResponse& message) {
-  if (message.has_price()) PackStatuses(*message.mutable_price()->mutable_valuations());
-  return Serialize(std::as_const(message));
-}
-
-grpc::ByteBuffer Call::Serialize(v1::SubscribeResponse& message) {
-  for (v1::ChainResult& result : *message.mutable_results())
-    PackStatuses(*result.mutable_valuations());
-  return Serialize(std::as_const(message));
 }
 
 grpc::Status Call::ToGrpc(const absl::Status& status) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <grpcpp/server_context.h>
-#include <grpcpp/support/byte_buffer.h>
 
 #include <functional>
 #include <list>
@@ -10,9 +9,8 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "google/protobuf/message_lite.h"
 #include "server/rpc/poller.h"
-#include "theo/v1/pricing.pb.h"
+#include "server/rpc/wire.h"
 
 namespace theo::rpc {
 
@@ -53,12 +51,11 @@ class Call {
   // Has Advance run once the lanes have had their turn, so that a launch goes first.
   void Defer();
 
-  // Messages are parsed here and not by gRPC, so that a bad one is refused with its reason.
-  absl::Status Parse(grpc::ByteBuffer& bytes, google::protobuf::MessageLite& message) const;
-  static grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message);
-  // These two are on the hot path, and use up their message.
-  static grpc::ByteBuffer Serialize(v1::PriceStreamResponse& message);
-  static grpc::ByteBuffer Serialize(v1::SubscribeResponse& message);
+  // Has Advance run once the poller has looked at its sockets, which gRPC does only when it has no
+  // event at hand.
+  void Yield();
+  bool yielding() const { return yielding_; }
+
   static grpc::Status ToGrpc(const absl::Status& status);
 
   // Records one answered request, tick or update.
@@ -77,6 +74,7 @@ class Call {
   static void Complete(void* tag, bool ok, dispatch::Time now);
   void OnArrival(bool ok);
   absl::Status Admit();
+  void Resume();
   void RunDeferred();
   void Release();
 
@@ -95,6 +93,7 @@ class Call {
   bool counted_ = false;
   bool running_ = false;
   bool deferred_ = false;
+  bool yielding_ = false;
 };
 
 // The status with which a draining daemon turns work away. Clients try another replica.

@@ -12,9 +12,16 @@ namespace {
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
+bool Knows(const std::string& name, const Shared& shared) {
+  if (name == v1::PricingService::service_full_name()) return shared.Offers(kPricingService);
+  if (name == v1::LinearService::service_full_name()) return shared.Offers(kLinearService);
+  if (name == v1::GasService::service_full_name()) return shared.Offers(kGasService);
+  return name.empty();
+}
+
 HealthCheckResponse HealthOf(const HealthCheckRequest& request, const Shared& shared) {
   HealthCheckResponse response;
-  if (request.service().empty() || request.service() == v1::PricingService::service_full_name()) {
+  if (Knows(request.service(), shared)) {
     response.set_status(shared.draining ? HealthCheckResponse::NOT_SERVING
                                         : HealthCheckResponse::SERVING);
   } else {
@@ -30,7 +37,7 @@ class CheckCall final : public UnaryCall<HealthService, &HealthService::RequestC
  private:
   absl::Status Serve(grpc::ByteBuffer& bytes) override {
     HealthCheckRequest request;
-    THEO_RETURN_IF_ERROR(Parse(bytes, request));
+    THEO_RETURN_IF_ERROR(Parse(bytes, shared().limits, request));
     const HealthCheckResponse response = HealthOf(request, shared());
     if (response.status() == HealthCheckResponse::SERVICE_UNKNOWN)
       return absl::NotFoundError("no such service");
@@ -51,7 +58,8 @@ class WatchCall final : public Call {
   }
 
   void OnStart(const absl::Status& admission) override {
-    const absl::Status status = admission.ok() ? Parse(bytes_, request_) : admission;
+    const absl::Status status =
+        admission.ok() ? Parse(bytes_, shared().limits, request_) : admission;
     Count(status);
     finished_ = !status.ok();
     if (finished_) return writer_.Finish(ToGrpc(status), Begin(write_));

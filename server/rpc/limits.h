@@ -15,6 +15,8 @@ struct Limits {
   int64_t max_price_steps = 1024;
   int64_t max_message_mib = 128;
   int64_t max_subscribed_options = 2'000'000;
+  int64_t max_matrix_size = 16'384;
+  int64_t max_regions = 1024;
   int64_t max_calls = 10'000;
   int64_t max_connections = 1'000;
 };

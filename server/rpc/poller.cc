@@ -13,6 +13,12 @@ namespace theo::rpc {
 using dispatch::Clock;
 using dispatch::Time;
 
+namespace {
+
+constexpr auto kShortSolve = std::chrono::microseconds(30);
+
+}  // namespace
+
 Poller::Poller(Shared& shared, std::unique_ptr<grpc::ServerCompletionQueue> queue,
                Clock::duration busy_poll)
     : shared_(shared), queue_(std::move(queue)), busy_poll_(busy_poll) {}
@@ -39,30 +45,46 @@ absl::Status Poller::OpenLanes(int count, cpu::CpuPool& cpu, pricing::Device* de
 void Poller::Run() {
   Time now = Clock::now();
   Time busy_until = now;
+  bool quiet = true;  // Whether the queue was empty when last asked.
   while (!stopping_ || !calls_.empty()) {
     void* tag = nullptr;
     bool ok = false;
     working_since_.store(Time::max(), std::memory_order_relaxed);
-    bool worked = queue_->AsyncNext(&tag, &ok, WaitLimit(now, busy_until)) ==
-                  grpc::CompletionQueue::GOT_EVENT;
+    const bool has_event = queue_->AsyncNext(&tag, &ok, WaitLimit(now, busy_until)) ==
+                           grpc::CompletionQueue::GOT_EVENT;
     now = Clock::now();
     working_since_.store(now, std::memory_order_relaxed);
 
-    if (worked) tag == &alarm_ ? RunPosted() : Call::Complete(tag, ok, now);
+    if (has_event) tag == &alarm_ ? RunPosted() : Call::Complete(tag, ok, now);
+    if (!has_event) ResumeYielding();
     timers_.RingOne(now);
-    worked |= dispatcher_->Turn();
+    const bool turned = dispatcher_->Turn();
+    if (std::exchange(quiet, !has_event) && has_event && turned) AwaitShortSolve(now);
     RunDeferred();
-    if (worked) busy_until = (now = Clock::now()) + busy_poll_;
+    if (has_event || turned) busy_until = (now = Clock::now()) + busy_poll_;
   }
 }
 
 gpr_timespec Poller::WaitLimit(Time now, Time busy_until) const {
   const Time due = std::min(dispatcher_->NextTurn(), timers_.Next());
-  if (now < busy_until || due <= now) return gpr_time_0(GPR_CLOCK_MONOTONIC);
+  if (now < busy_until || due <= now || !yielding_.empty()) return gpr_time_0(GPR_CLOCK_MONOTONIC);
   if (due == Time::max()) return gpr_inf_future(GPR_CLOCK_MONOTONIC);
   return gpr_time_add(
       gpr_now(GPR_CLOCK_MONOTONIC),
       gpr_time_from_nanos(std::chrono::nanoseconds(due - now).count(), GPR_TIMESPAN));
+}
+
+// A small batch is back before gRPC could ask for the next message and poll once, so a poller with
+// nothing else to do waits for it first.
+void Poller::AwaitShortSolve(Time start) {
+  while (dispatcher_->NextTurn() == Time::min() && Clock::now() < start + kShortSolve &&
+         !dispatcher_->Turn()) {
+  }
+}
+
+void Poller::ResumeYielding() {
+  for (Call* call : yielding_) call->Resume();
+  yielding_.clear();
 }
 
 void Poller::RunDeferred() {

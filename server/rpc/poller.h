@@ -56,7 +56,9 @@ class Poller {
 
   void Wake();
   void RunPosted();
+  void ResumeYielding();
   void RunDeferred();
+  void AwaitShortSolve(dispatch::Time start);
   gpr_timespec WaitLimit(dispatch::Time now, dispatch::Time busy_until) const;
 
   Shared& shared_;
@@ -66,6 +68,7 @@ class Poller {
   Timers timers_;
   std::list<std::unique_ptr<Call>> calls_;
   std::vector<Call*> deferred_;
+  std::vector<Call*> yielding_;
   bool stopping_ = false;
   std::atomic<dispatch::Time> working_since_ = dispatch::Time::max();
 

@@ -31,7 +31,8 @@ class PriceStream final : public StreamCall {
   void OnMessage(grpc::ByteBuffer& bytes) override {
     v1::PriceStreamRequest message;
     // A message that cannot be read has no request id to answer.
-    if (const absl::Status parsed = Parse(bytes, message); !parsed.ok()) return Abort(parsed);
+    if (const absl::Status parsed = Parse(bytes, shared().limits, message); !parsed.ok())
+      return Abort(parsed);
     const auto exchange = open_.emplace(open_.end());
     if (!message.has_price())
       return Answer(exchange, absl::InvalidArgumentError("price is missing"));
@@ -47,34 +48,40 @@ class PriceStream final : public StreamCall {
     message.set_request_id(exchange->request().request_id());
     if (status.ok()) {
       message.mutable_price()->Swap(&exchange->response());
+      PackStatuses(*message.mutable_price()->mutable_valuations());
     } else {
       Encode(status, *message.mutable_error());
     }
     unsent_bytes_ += unsent_.emplace_back(Serialize(message)).Length();
+    urgent_ |= !absl::IsResourceExhausted(status);
     open_.erase(exchange);
     Count(status);
     Defer();
   }
 
+  // A packet costs more than the rest of a refusal, so a turn's refusals share one.
   std::optional<grpc::ByteBuffer> NextMessage() override {
-    if (unsent_.empty()) return std::nullopt;
+    if (unsent_.empty() || (yielding() && !urgent_)) return std::nullopt;
     std::optional<grpc::ByteBuffer> message(std::in_place);
     message->Swap(&unsent_.front());
     unsent_.pop_front();
     unsent_bytes_ -= message->Length();
+    urgent_ = !unsent_.empty();
     return message;
   }
 
+  bool HasMore() const override { return !unsent_.empty(); }
   bool Congested() const override {
     return unsent_.size() >= kMaxUnsentMessages || unsent_bytes_ >= kMaxUnsentBytes;
   }
-  bool Settled() const override { return open_.empty(); }
+  bool Settled() const override { return open_.empty() && unsent_.empty(); }
   void OnEnd() override { open_.clear(); }
 
   PricingService& service_;
   Exchanges open_;
   std::deque<grpc::ByteBuffer> unsent_;
   size_t unsent_bytes_ = 0;
+  bool urgent_ = false;  // Whether unsent_ holds a price, or follows a write that gRPC holds back.
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ class SolvingCall final : public UnaryCall<PricingService, kRequest> {
  private:
   absl::Status Serve(grpc::ByteBuffer& bytes) override {
     exchange_ = std::make_unique<Exchange<Request, Response>>();
-    THEO_RETURN_IF_ERROR(this->Parse(bytes, exchange_->request()));
+    THEO_RETURN_IF_ERROR(Parse(bytes, this->shared().limits, exchange_->request()));
     return exchange_->Start(this->poller(), this->event_time(), CallDeadline(),
                             [this](const absl::Status& status) {
                               this->Answer(status, &exchange_->response());
@@ -58,6 +58,7 @@ class InfoCall final : public UnaryCall<PricingService, &PricingService::Request
     info.set_degraded(daemon.degraded());
     info.set_max_options(daemon.limits.max_options);
     info.set_max_message_bytes(daemon.limits.max_message_mib << 20);
+    for (const std::string& service : daemon.services) info.add_services(service);
     Answer(absl::OkStatus(), &info);
     return absl::OkStatus();
   }

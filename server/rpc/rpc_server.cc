@@ -29,7 +29,7 @@ void HandOver(grpc::experimental::ExternalConnectionAcceptor& acceptor, int sock
 }
 
 void Configure(grpc::ServerBuilder& builder) {
-  // Call::Parse applies the limit, naming its flag. gRPC's own also acts only on a whole message.
+  // Parse applies the limit, naming its flag. gRPC's own also acts only on a whole message.
   builder.SetMaxReceiveMessageSize(std::numeric_limits<int>::max());
   // Clients ping as often as once a second. A peer that has vanished is found within half a minute.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 500);
@@ -56,6 +56,8 @@ class Server final : public RpcServer {
     grpc::ServerBuilder builder;
     Configure(builder);
     builder.RegisterService(&services_.pricing);
+    builder.RegisterService(&services_.linear);
+    builder.RegisterService(&services_.gas);
     builder.RegisterService(&services_.health);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials);
@@ -108,6 +110,9 @@ class Server final : public RpcServer {
     }
     // A stream stays with its poller, so they take streams by turns.
     for (const CallMaker make : {NewPriceStream, NewSubscription}) Await(make, 0, 1);
+    // Jobs keep to one poller, so that the others never move their bytes.
+    for (const CallMaker make : {NewSolveCall, NewSimulateCall})
+      Await(make, pollers_.size() - 1, 0);
 
     for (size_t i = 0; i < pollers_.size(); ++i) {
       std::vector<int> core;

@@ -24,6 +24,9 @@ class StreamCall : public Call {
   // The next message to send, if there is one. Call Defer when that may have changed.
   virtual std::optional<grpc::ByteBuffer> NextMessage() = 0;
 
+  // Whether another message is ready behind that one, so that both can go in one packet.
+  virtual bool HasMore() const { return false; }
+
   // Whether so much waits to be sent that reading should pause.
   virtual bool Congested() const = 0;
 
@@ -40,8 +43,13 @@ class StreamCall : public Call {
   }
 
   Stream& stream() { return stream_; }
+  bool reading() const { return !ending_; }
 
  private:
+  // gRPC may hold megabytes of one client's messages, and would hand them all over before it read
+  // another socket.
+  static constexpr int kReadsPerTurn = 32;
+
   void OnStart(const absl::Status& admission) final {
     if (admission.ok()) return Defer();
     Count(admission);
@@ -53,18 +61,24 @@ class StreamCall : public Call {
     if (!ending_ && shared().draining) ending_ = ShuttingDown();
     if (!write_.in_flight) {
       if (const std::optional<grpc::ByteBuffer> message = NextMessage()) {
-        stream_.Write(*message, Begin(write_));
+        grpc::WriteOptions options;
+        if (HasMore()) options.set_buffer_hint();
+        stream_.Write(*message, options, Begin(write_));
       } else if (ending_ && Settled()) {
         return Finish(*ending_);
       }
     }
     AfterWrite();
-    if (!read_.in_flight && !ending_ && !Congested()) stream_.Read(&bytes_, Begin(read_));
+    if (!yielding()) reads_ = 0;
+    if (!read_.in_flight && !ending_ && !Congested() && reads_ < kReadsPerTurn)
+      stream_.Read(&bytes_, Begin(read_));
   }
 
   void OnRead(bool ok) {
     if (!ok && !ending_) ending_ = absl::OkStatus();
     if (ok && !finished_ && running()) OnMessage(bytes_);
+    ++reads_;
+    Yield();
     Defer();
   }
 
@@ -84,6 +98,7 @@ class StreamCall : public Call {
   Operation read_{*this, [this](bool ok) { OnRead(ok); }};
   Operation write_{*this, [this](bool ok) { OnWritten(ok); }};
   std::optional<absl::Status> ending_;  // Set once nothing more will be read.
+  int reads_ = 0;                       // Since the poller last looked at its sockets.
   bool finished_ = false;
 };
 

@@ -40,7 +40,8 @@ class Subscription final : public StreamCall {
   // The whole message is applied before any solve starts, so its updates and ticks act as one.
   void OnMessage(grpc::ByteBuffer& bytes) override {
     // A message that cannot be read may have held updates, and none may be dropped unseen.
-    if (const absl::Status status = Parse(bytes, request_); !status.ok()) return Abort(status);
+    if (const absl::Status status = Parse(bytes, shared().limits, request_); !status.ok())
+      return Abort(status);
     first_unsettled_.reset();
     for (v1::ChainUpdate& update : *request_.mutable_updates()) {
       const absl::Status status = Apply(update);
@@ -136,6 +137,7 @@ class Subscription final : public StreamCall {
       if (place->second.chain->TakeResult(result)) {
         result.set_chain_id(place->first);
         options += std::max(result.valuations().statuses_size(), 16);
+        PackStatuses(*result.mutable_valuations());
       } else {
         response_.mutable_results()->RemoveLast();
       }

@@ -1,0 +1,83 @@
+#include "server/rpc/gas_job.h"
+
+#include <memory>
+
+#include "server/rpc/gas_session.h"
+#include "server/rpc/job_steps.h"
+
+namespace theo::rpc {
+namespace {
+
+using dispatch::Clock;
+
+// With --backend auto: a step of fewer cells is over before a kernel has started.
+constexpr int64_t kLeastGpuCells = 4096;
+
+// Null for the CPU.
+gas::Device* ChooseGpu(const gas::Case& problem, const Shared& shared) {
+  const JobGpu* gpu = UsableGpu(shared);
+  const bool worth_it =
+      shared.backend == BackendChoice::kCuda || gas::CellCount(problem.grid) >= kLeastGpuCells;
+  return gpu != nullptr && worth_it ? gpu->gas.get() : nullptr;
+}
+
+absl::StatusOr<v1::GasResult> RunOn(gas::Device& device, const GasOrder& order,
+                                    const GasChannel& channel) {
+  THEO_ASSIGN_OR_RETURN(const auto volume,
+                        device.NewVolume(order.problem, {.paint = !order.resume}, channel.stop));
+  if (order.resume) {
+    THEO_RETURN_IF_ERROR(ReceiveState(channel, order, *volume));
+  }
+  const Clock::time_point start = Clock::now();
+  THEO_ASSIGN_OR_RETURN(v1::GasResult result, Simulate(channel, order, *volume));
+  result.set_solve_seconds(dispatch::Seconds(Clock::now() - start));
+  return result;
+}
+
+}  // namespace
+
+absl::Status ServeGasJob(JobStream& stream, const Shared& shared) {
+  v1::SimulateRequest first;
+  THEO_RETURN_IF_ERROR(stream.Read(first));
+  if (!first.has_setup()) return absl::InvalidArgumentError("the first message must be a setup");
+  THEO_RETURN_IF_ERROR(CheckLimit(first.setup().gas_case().regions_size(),
+                                  shared.limits.max_regions, "regions", "--max-regions"));
+  THEO_ASSIGN_OR_RETURN(GasOrder order, Decode(first.setup()));
+
+  const std::unique_ptr<gas::Device> cpu = gas::NewCpuDevice();
+  gas::Device* const gpu = ChooseGpu(order.problem, shared);
+  gas::Device& device = gpu != nullptr ? *gpu : *cpu;
+  THEO_ASSIGN_OR_RETURN(const gas::Footprint needs, device.Needs(order.problem, {}));
+  const double field_bytes = static_cast<double>(gas::CellCount(order.problem.grid)) *
+                             static_cast<double>(order.uploaded_fields.size() * sizeof(double));
+  THEO_ASSIGN_OR_RETURN(const auto ticket, Accept<v1::SimulateResponse>(
+                                               needs.host_bytes + field_bytes, stream, shared));
+
+  const GasChannel channel = {
+      .read = [&stream](v1::SimulateRequest& message) { return stream.Read(message); },
+      .write = [&stream](const v1::SimulateResponse& message) { return stream.Write(message); },
+      .stop = stream.stop()};
+  if (!order.resume) {
+    THEO_RETURN_IF_ERROR(ReceiveFields(channel, order));
+  }
+  v1::SimulateResponse last;
+  const absl::Status status = TakeTurn<v1::SimulateResponse>(stream, shared, [&]() -> absl::Status {
+    THEO_ASSIGN_OR_RETURN(*last.mutable_result(), RunOn(device, order, channel));
+    return absl::OkStatus();
+  });
+  // The volume is lost with the card, and the CPU's memory was never set aside for it.
+  if (absl::IsInternal(status) && gpu != nullptr && shared.degraded()) {
+    return absl::UnavailableError(
+        absl::StrCat("the GPU failed (", status.message(),
+                     "); run the case again or resume it, and it will go to the CPU"));
+  }
+  THEO_RETURN_IF_ERROR(status);
+
+  v1::GasResult& result = *last.mutable_result();
+  result.set_backend(gpu != nullptr ? v1::BACKEND_CUDA : v1::BACKEND_CPU);
+  result.set_streamed(needs.streamed);
+  if (gpu == nullptr) result.set_detail(WithCpuReason(result.detail(), shared));
+  return stream.Write(last);
+}
+
+}  // namespace theo::rpc
