@@ -27,11 +27,22 @@ class Blocking:
 
         async def call(*args, **kwargs):
             result = attribute(*args, **kwargs)
-            if isinstance(result, theo.AsyncSubscription):
+            if isinstance(result, theo.AsyncSubscription | theo.AsyncSimulation):
                 return Blocking(result, self._runner)
             return await result if inspect.isawaitable(result) else result
 
         return lambda *args, **kwargs: self._runner.run(call(*args, **kwargs))
+
+    def __iter__(self):
+        async def wait(awaitable):
+            return await awaitable
+
+        items = aiter(self._target)
+        try:
+            while item := self._runner.run(wait(anext(items, None))):
+                yield item
+        finally:
+            self._runner.run(wait(items.aclose()))
 
 
 @pytest.fixture(scope="session")

@@ -5,20 +5,25 @@ from __future__ import annotations
 import asyncio
 import weakref
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import grpc
+from numpy.typing import ArrayLike
 
 from theo import _connection
 from theo._connection import SERVICE, Deadline, Tls
 from theo._daemon import PrivateDaemon
 from theo._errors import Error, error_of
 from theo._events import Event
+from theo._gas import GasJob, GasOptions, GasResult, Snapshot
+from theo._gas_case import Case
 from theo._inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
 from theo._jobs import ImpliedVolJob, Job, PriceJob, ScenarioJob
+from theo._linear import Solution, SolveJob, SolveOptions, SparseMatrix
 from theo._results import ImpliedVols, Info, Scenarios, Valuations
+from theo._stream_job import StreamJob, T
 from theo._subscription import BaseSubscription
 from theo._table import Part
 
@@ -122,6 +127,18 @@ class AsyncClient:
         self._subscriptions.add(subscription)
         return subscription
 
+    async def solve(
+        self, a: ArrayLike | SparseMatrix, b: ArrayLike, /, **options: Unpack[SolveOptions]
+    ) -> Solution:
+        """Solves A x = b, or raises SolveError."""
+        (solution,) = [item async for item in self._stream(SolveJob(a, b, options, self._limits))]
+        return solution
+
+    def simulate(self, case: Case, /, **options: Unpack[GasOptions]) -> AsyncSimulation:
+        """`case` is a case file, or its contents. The run starts when it is iterated."""
+        job = GasJob(case, options, self._limits)
+        return AsyncSimulation(job, self._stream(job))
+
     async def info(self, *, timeout: float | None = None) -> Info:
         call = self._start(SERVICE + "GetInfo", b"", timeout)
         return _connection.parse_info(await self._wait(call))
@@ -159,12 +176,7 @@ class AsyncClient:
         if self._private:
             self._daemon = await asyncio.to_thread(PrivateDaemon)
             self.address = self._daemon.address
-        target, options = _connection.target(self.address), _connection.channel_options(self._tls)
-        self._channel = (
-            grpc.aio.secure_channel(target, _connection.credentials(self._tls), options)
-            if self._tls
-            else grpc.aio.insecure_channel(target, options)
-        )
+        self._channel = _connection.open_channel(grpc.aio, self.address, self._tls)
         self._info = await self.info(timeout=self._connect_timeout)
 
     def _connected(self) -> grpc.aio.Channel:
@@ -210,6 +222,66 @@ class AsyncClient:
             for _, call in calls:
                 call.cancel()
         return job.result()
+
+    async def _stream(self, job: StreamJob[T]) -> AsyncGenerator[T]:
+        answered = asyncio.Event()
+
+        async def requests() -> AsyncIterator[bytes]:
+            yield job.setup
+            await answered.wait()
+            for request in job.upload():
+                yield request
+
+        start: Any = self._connected().stream_stream(job.method)
+        call = start(requests(), timeout=job.timeout)
+        try:
+            async for response in call:
+                answered.set()
+                if (item := job.accept(response)) is not None:
+                    yield item
+        except grpc.aio.AioRpcError as error:
+            raise error_of(error.code(), error.details(), self.address) from None
+        except asyncio.CancelledError:
+            # gRPC also raises this where the client was closed or the other end cancelled the call.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            raise Error(grpc.StatusCode.CANCELLED, "the job was cancelled") from None
+        finally:
+            call.cancel()
+            answered.set()
+        job.finish()
+
+
+class AsyncSimulation:
+    """Simulation, for asyncio."""
+
+    def __init__(self, job: GasJob, snapshots: AsyncGenerator[Snapshot]) -> None:
+        self._job, self._snapshots = job, snapshots
+
+    @property
+    def result(self) -> GasResult:
+        """How the run ended, once its last snapshot has been taken."""
+        return self._job.result
+
+    async def last(self) -> Snapshot:
+        """Runs to the end, and keeps only the last snapshot."""
+        async for _ in self:
+            pass
+        return self._job.last_snapshot
+
+    async def close(self) -> None:
+        await self._snapshots.aclose()
+
+    async def __aiter__(self) -> AsyncIterator[Snapshot]:
+        async with aclosing(self._snapshots):
+            async for snapshot in self._snapshots:
+                yield snapshot
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
 
 class AsyncSubscription(BaseSubscription):

@@ -5,20 +5,25 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 import grpc
+from numpy.typing import ArrayLike
 
 from theo import _connection
 from theo._connection import SERVICE, Deadline, Tls
 from theo._daemon import PrivateDaemon
 from theo._errors import Error, error_of
 from theo._events import Event
+from theo._gas import GasJob, GasOptions, GasResult, Snapshot
+from theo._gas_case import Case
 from theo._inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
 from theo._jobs import ImpliedVolJob, Job, PriceJob, ScenarioJob
+from theo._linear import Solution, SolveJob, SolveOptions, SparseMatrix
 from theo._results import ImpliedVols, Info, Scenarios, Valuations
+from theo._stream_job import StreamJob, T
 from theo._subscription import BaseSubscription
 from theo._table import Part
 
@@ -42,12 +47,7 @@ class Client:
             self._daemon = PrivateDaemon()
             address = self._daemon.address
         self.address = address
-        target, options = _connection.target(address), _connection.channel_options(tls)
-        self._channel = (
-            grpc.secure_channel(target, _connection.credentials(tls), options)
-            if tls
-            else grpc.insecure_channel(target, options)
-        )
+        self._channel: grpc.Channel = _connection.open_channel(grpc, address, tls)
         self._subscriptions = weakref.WeakSet[Subscription]()
         try:
             self._limits = self.info(timeout=connect_timeout)
@@ -128,6 +128,18 @@ class Client:
         self._subscriptions.add(subscription)
         return subscription
 
+    def solve(
+        self, a: ArrayLike | SparseMatrix, b: ArrayLike, /, **options: Unpack[SolveOptions]
+    ) -> Solution:
+        """Solves A x = b, or raises SolveError."""
+        (solution,) = self._stream(SolveJob(a, b, options, self._limits))
+        return solution
+
+    def simulate(self, case: Case, /, **options: Unpack[GasOptions]) -> Simulation:
+        """`case` is a case file, or its contents. The run starts when it is iterated."""
+        job = GasJob(case, options, self._limits)
+        return Simulation(job, self._stream(job))
+
     def info(self, *, timeout: float | None = None) -> Info:
         return _connection.parse_info(self._wait(self._start(SERVICE + "GetInfo", b"", timeout)))
 
@@ -183,6 +195,58 @@ class Client:
             for _, call in calls:
                 call.cancel()
         return job.result()
+
+    def _stream(self, job: StreamJob[T]) -> Generator[T]:
+        answered = threading.Event()
+
+        def requests() -> Iterator[bytes]:
+            yield job.setup
+            answered.wait()
+            yield from job.upload()
+
+        start: Any = self._channel.stream_stream(job.method)
+        call = start(requests(), job.timeout)
+        try:
+            for response in call:
+                answered.set()
+                if (item := job.accept(response)) is not None:
+                    yield item
+        except grpc.RpcError as error:
+            raise error_of(error.code(), error.details(), self.address) from None
+        finally:
+            call.cancel()
+            answered.set()
+        job.finish()
+
+
+class Simulation:
+    """A gas run. Iterate for its snapshots; leaving the loop cancels it."""
+
+    def __init__(self, job: GasJob, snapshots: Generator[Snapshot]) -> None:
+        self._job, self._snapshots = job, snapshots
+
+    @property
+    def result(self) -> GasResult:
+        """How the run ended, once its last snapshot has been taken."""
+        return self._job.result
+
+    def last(self) -> Snapshot:
+        """Runs to the end, and keeps only the last snapshot."""
+        for _ in self:
+            pass
+        return self._job.last_snapshot
+
+    def close(self) -> None:
+        self._snapshots.close()
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        yield from self._snapshots
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Subscription(BaseSubscription):

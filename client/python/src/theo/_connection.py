@@ -5,6 +5,8 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 from urllib.parse import quote
 
 import grpc
@@ -52,7 +54,38 @@ class Deadline:
         return None if self._end is None else max(0.0, self._end - time.monotonic())
 
 
-def target(address: str) -> str:
+def open_channel(api: ModuleType, address: str, tls: Tls | None) -> Any:
+    """`api` is grpc or grpc.aio."""
+    if tls is None:
+        return api.insecure_channel(_target(address), _channel_options(tls))
+    files = map(_read_pem, (tls.ca_file, tls.key_file, tls.cert_file))
+    credentials = grpc.ssl_channel_credentials(*files)
+    return api.secure_channel(_target(address), credentials, _channel_options(tls))
+
+
+def shard_metadata(key: str) -> tuple[tuple[str, str], ...]:
+    return (("theo-shard", quote(key.encode()[:_MAX_SHARD_BYTES])),) if key else ()
+
+
+def parse_info(response: bytes) -> Info:
+    info = pricing_pb2.GetInfoResponse.FromString(response)
+    return Info(
+        info.version,
+        backend_name(info.backend),
+        info.backend_detail,
+        info.degraded,
+        info.max_options,
+        info.max_message_bytes,
+        tuple(info.services),
+    )
+
+
+def is_serving(response: bytes) -> bool:
+    answer = health_pb2.HealthCheckResponse
+    return bool(answer.FromString(response).status == answer.SERVING)
+
+
+def _target(address: str) -> str:
     if address.startswith("unix:") and address != "unix:":
         return "unix:" + quote(re.sub("^/+", "/", address.removeprefix("unix:")))
     match = re.fullmatch(r"[^/]+:(\d{1,5})", address)
@@ -61,11 +94,7 @@ def target(address: str) -> str:
     return f"dns:///{address}"
 
 
-def credentials(tls: Tls) -> grpc.ChannelCredentials:
-    return grpc.ssl_channel_credentials(*map(_read_pem, (tls.ca_file, tls.key_file, tls.cert_file)))
-
-
-def channel_options(tls: Tls | None) -> list[tuple[str, int | str]]:
+def _channel_options(tls: Tls | None) -> list[tuple[str, int | str]]:
     """The C++ client's settings; client/cpp/channel.cc gives the reasons."""
     options: dict[str, int | str] = {
         "grpc.max_receive_message_length": -1,
@@ -85,27 +114,6 @@ def channel_options(tls: Tls | None) -> list[tuple[str, int | str]]:
     if tls and tls.server_name:
         options["grpc.ssl_target_name_override"] = tls.server_name
     return list(options.items())
-
-
-def shard_metadata(key: str) -> tuple[tuple[str, str], ...]:
-    return (("theo-shard", quote(key.encode()[:_MAX_SHARD_BYTES])),) if key else ()
-
-
-def parse_info(response: bytes) -> Info:
-    info = pricing_pb2.GetInfoResponse.FromString(response)
-    return Info(
-        info.version,
-        backend_name(info.backend),
-        info.backend_detail,
-        info.degraded,
-        info.max_options,
-        info.max_message_bytes,
-    )
-
-
-def is_serving(response: bytes) -> bool:
-    answer = health_pb2.HealthCheckResponse
-    return bool(answer.FromString(response).status == answer.SERVING)
 
 
 def _read_pem(path: FilePath | None) -> bytes | None:

@@ -22,3 +22,7 @@ def error_of(code: grpc.StatusCode, details: str | None, address: str) -> Error:
 
 def code_of(number: int) -> grpc.StatusCode:
     return next((c for c in grpc.StatusCode if c.value[0] == number), grpc.StatusCode.UNKNOWN)
+
+
+def data_loss(what: str) -> Error:
+    return Error(grpc.StatusCode.DATA_LOSS, f"the daemon sent {what}")

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import grpc
 import numpy as np
 from numpy.typing import NDArray
 
-from theo import _wire
-from theo._errors import Error
+from theo import _enums, _wire
+from theo._errors import data_loss
 from theo._results import Floats
 from theo.v1 import valuation_pb2 as pb
 
@@ -21,12 +20,6 @@ _RESULTS = {
     "vega_per_point": (pb.COLUMN_VEGA, "vegas_per_point"),
     "rho_per_point": (pb.COLUMN_RHO, "rhos_per_point"),
 }
-_ACCURACIES = {
-    "standard": pb.ACCURACY_STANDARD,
-    "precise": pb.ACCURACY_PRECISE,
-    "paper": pb.ACCURACY_PAPER,
-}
-_METHODS = {"grid": pb.METHOD_GRID, "closed_form": pb.METHOD_CLOSED_FORM}
 
 Decoded = tuple[NDArray[np.uint8], dict[str, Floats]]
 
@@ -51,8 +44,8 @@ def settings(inputs: Mapping[str, Any]) -> pb.Settings:
         time_step_years=inputs.get("paper_time_step_years"),
     )
     return pb.Settings(
-        accuracy=_choose("accuracy", inputs.get("accuracy", "standard"), _ACCURACIES),
-        method=_choose("method", inputs.get("method", "grid"), _METHODS),
+        accuracy=_enums.code(pb.Accuracy, "accuracy", inputs.get("accuracy", "standard")),
+        method=_enums.code(pb.Method, "method", inputs.get("method", "grid")),
         paper_grid=grid if grid.ListFields() else None,
     )
 
@@ -71,12 +64,5 @@ def decode_columns(
     columns = {name: _wire.doubles(taken[field]) for name, field in fields.items()}
     for name, count in {"status": len(statuses), **{n: len(c) for n, c in columns.items()}}.items():
         if count != size:
-            message = f"the daemon sent {count} values of {name} in place of {size}"
-            raise Error(grpc.StatusCode.DATA_LOSS, message)
+            raise data_loss(f"{count} values of {name} in place of {size}")
     return statuses, columns
-
-
-def _choose(name: str, word: str, choices: Mapping[str, Any]) -> Any:
-    if word not in choices:
-        raise ValueError(f"{name} must be one of {list(choices)}, not {word!r}")
-    return choices[word]

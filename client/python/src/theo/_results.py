@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from theo import _enums
 from theo.v1 import common_pb2
 from theo.v1 import valuation_pb2 as pb
 
@@ -130,10 +131,12 @@ class Info:
     degraded: bool
     max_options: int
     max_message_bytes: int
+    # Of "pricing", "linear" and "gas".
+    services: tuple[str, ...]
 
 
 def backend_name(*backends: int) -> str:
     used = set(backends) - {common_pb2.BACKEND_UNSPECIFIED}
     if len(used) > 1:
         return "mixed"
-    return common_pb2.Backend.Name(used.pop()).removeprefix("BACKEND_").lower() if used else ""
+    return _enums.word(common_pb2.Backend, used.pop()) if used else ""

@@ -24,9 +24,18 @@ def nested(message: type[Message], name: str, pieces: Sequence[Buffer]) -> list[
 
 
 def packed(message: type[Message], name: str, column: NDArray[Any]) -> list[Buffer]:
-    """`column` holds 64-bit numbers, or enum values under 128 as bytes."""
+    """`column` holds numbers of the field's fixed width, or varints as bytes."""
     little = np.ascontiguousarray(column, column.dtype.newbyteorder("<"))
-    return nested(message, name, [little.view(np.uint8).data])
+    return nested(message, name, [little.reshape(-1).view(np.uint8).data])
+
+
+def varints(values: NDArray[np.integer[Any]]) -> NDArray[np.uint8]:
+    """Values from 0 to 2**32 - 1: seven bits to a byte, whose top bit says that more follow."""
+    shifted = values.astype(np.uint32)[:, None] >> np.arange(0, 35, 7, dtype=np.uint32)
+    needed = shifted > 0
+    needed[:, 0] = True
+    data = (shifted & 0x7F | (shifted > 0x7F) * np.uint32(0x80))[needed]
+    return np.asarray(data, np.uint8)
 
 
 def split(message: type[M], data: Buffer, *names: str) -> tuple[M, dict[str, list[memoryview]]]:

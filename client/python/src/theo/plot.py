@@ -1,13 +1,14 @@
-"""Pictures of smiles, scenarios and latency. Needs the extra: pip install "theo-client[plot]".
+"""Pictures of smiles, scenarios, latency, solves and gas.
 
-Each function returns a figure that is tied to no window: call its `savefig`.
+Needs the extra: pip install "theo-client[plot]". Each function returns a figure that is tied to no
+window: call its `savefig`.
 """
 
 import math
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,18 @@ from matplotlib.ticker import (
     NullFormatter,
 )
 
-__all__ = ["heat_map", "percentiles", "read_percentiles", "smile"]
+from theo._gas import Snapshot
+from theo._linear import Solution
+from theo.v1 import gas_case_pb2
+
+__all__ = ["convergence", "gas_slice", "heat_map", "percentiles", "read_percentiles", "smile"]
 
 _SIDE_COLOURS = {"put": "#c2571a", "call": "#1f6fb2"}
 _PANELS_PER_ROW = 3
 _MAX_PANELS = 60
 _MAX_LABELS = 13
+_AXES: tuple[Literal["x", "y", "z"], ...] = ("x", "y", "z")
+_OBSTACLES = (gas_case_pb2.CELL_TYPE_WALL, gas_case_pb2.CELL_TYPE_SOLID)
 
 
 def smile(chain: pd.DataFrame, *, title: str = "", in_the_money: bool = False) -> Figure:
@@ -139,6 +146,68 @@ def percentiles(runs: Mapping[str, pd.DataFrame], *, title: str = "") -> Figure:
     axes.set(xlabel="percentile", ylabel="latency, µs")
     axes.grid(alpha=0.25)
     axes.legend(frameon=False)
+    return figure
+
+
+def convergence(solves: Solution | Mapping[str, Solution], *, title: str = "") -> Figure:
+    """Relative residual by iteration: the method's estimates, and a dot for the true one."""
+    figure, (axes,) = _panels(1, "solves", title, width=6.4)
+    named = {solves.method: solves} if isinstance(solves, Solution) else solves
+    for name, solve in named.items():
+        estimates = solve.relative_residuals
+        label = name if solve.status == "converged" else f"{name}: {solve.status}"
+        (line,) = axes.plot(np.arange(1, len(estimates) + 1), estimates, lw=1, label=label)
+        axes.plot(solve.iterations, solve.relative_residual, "o", color=line.get_color())
+    # An exact solve has a residual of 0, which a logarithmic axis could not show.
+    axes.set_yscale("symlog", linthresh=1e-17, linscale=0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="iteration", ylabel="relative residual")
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    return figure
+
+
+def gas_slice(
+    snapshot: Snapshot,
+    field: str = "density",
+    *,
+    normal: Literal["x", "y", "z"] | None = None,
+    at: float | None = None,
+    title: str = "",
+) -> Figure:
+    """A field on the plane that cuts the axis `normal` at the coordinate `at`.
+
+    By default that is the middle of the axis with the fewest cells. A plane one cell wide is drawn
+    as a curve. Where the snapshot has cell_type, walls and solids are left out.
+    """
+    values = snapshot[field].T
+    if normal not in (None, *_AXES):
+        raise ValueError(f"normal must be x, y or z, not {normal!r}")
+    cut = _AXES.index(normal) if normal else min((2, 1, 0), key=lambda axis: values.shape[axis])
+    length, cells = snapshot.size[cut], values.shape[cut]
+    at = length / 2 if at is None else at
+    if not 0 <= at <= length:
+        raise ValueError(f"at must be from 0 to {length:g}, not {at:g}")
+    layer = min(int(at / length * cells), cells - 1)
+    plane = np.moveaxis(values, cut, 0)[layer]
+    if field != "cell_type" and "cell_type" in snapshot.fields:
+        obstacles = np.isin(np.moveaxis(snapshot["cell_type"].T, cut, 0)[layer], _OBSTACLES)
+        plane = np.where(obstacles, np.nan, plane)
+
+    figure, (axes,) = _panels(1, "slices", title, width=6.4)
+    across, up = (axis for axis in range(3) if axis != cut)
+    if 1 in plane.shape:
+        along = _AXES[up if plane.shape[0] == 1 else across]
+        axes.plot(snapshot.centers(along), plane.ravel(), lw=1)
+        axes.set(xlabel=along, ylabel=field)
+        axes.grid(alpha=0.25)
+    else:
+        extent = (0, snapshot.size[across], 0, snapshot.size[up])
+        image = axes.imshow(plane.T, origin="lower", extent=extent)
+        axes.set(xlabel=_AXES[across], ylabel=_AXES[up], facecolor="0.6")
+        figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.03, 1)), label=field)
+    place = f", {_AXES[cut]} = {snapshot.centers(_AXES[cut])[layer]:.4g}" if cells > 1 else ""
+    axes.set_title(f"time {snapshot.time:.4g}{place}", fontsize=10)
     return figure
 
 
