@@ -5,7 +5,8 @@
 #
 #   deploy/package.sh [--tests] [BUILD_DIR [OUTPUT_DIR]]
 #
-# --tests adds the tests and benchmarks, which bin/run-tests and bin/theo-bench run.
+# --tests adds the tests and benchmarks, which bin/run-tests and bin/theo-bench run, and
+# theo-gas-mpi if it was built. That takes Open MPI from the host, as libmpi must match mpirun.
 set -euo pipefail
 
 fail() {
@@ -39,8 +40,19 @@ if $with_tests; then
   [[ -x $tree/bin/run-tests ]] || fail "--tests needs a build with -DTHEO_TESTS=ON"
 fi
 
+# What ldd says of a program, without libmpi and what that loads.
+needs_of() {
+  local all mpi
+  all=$(ldd "$1" 2>/dev/null) || return 0
+  mpi=$(awk '$1 ~ /^libmpi\.so/ && $3 ~ /^\// { print $3 }' <<<"$all")
+  if [[ -n $mpi ]]; then
+    all=$(grep -vFf <(echo libmpi.so && ldd "$mpi" | awk '{ print $1 }') <<<"$all")
+  fi
+  echo "$all"
+}
+
 # The programs look in ../lib/theo first. The C and C++ run-time libraries stay the host's.
-needed=$(for program in "$tree"/bin/*; do ldd "$program" 2>/dev/null || true; done)
+needed=$(for program in "$tree"/bin/*; do needs_of "$program"; done)
 if grep 'not found' <<<"$needed" >&2; then fail "those libraries are missing"; fi
 mapfile -t libraries < <(awk '$2 == "=>" { print $3 }' <<<"$needed" | sort -u |
   grep -Ev '/(libc|libm|libstdc\+\+|libgcc_s|libpthread|libdl|librt|ld-linux[^/]*)\.so')

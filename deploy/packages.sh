@@ -12,8 +12,8 @@ client=(cmake g++ grpc-proto libabsl-dev libgrpc++-dev libprotobuf-dev ninja-bui
 build=("${client[@]}" libcli11-dev libcpp-httplib-dev libcsv-dev libeigen3-dev libhwy-dev libre2-dev
   libspdlog-dev libssl-dev libtbb-dev nlohmann-json3-dev prometheus-cpp-dev tzdata)
 test=("${build[@]}" ca-certificates ccache clang-16 curl dpkg-dev file git haproxy libboost-dev
-  libclang-rt-16-dev libgmock-dev libgtest-dev libquantlib0-dev openssl prometheus python3-venv
-  systemd)
+  libclang-rt-16-dev libgmock-dev libgtest-dev libopenmpi-dev libquantlib0-dev openmpi-bin openssl
+  prometheus python3-venv systemd)
 lint=("${test[@]}" clang-format-22 clang-tidy-22 shellcheck)
 
 # Debian starts these packages' servers on installation. The tests want only their programs.

@@ -9,7 +9,7 @@ theo_program(theo-bench
 set_source_files_properties(scalar_thomas.cc PROPERTIES COMPILE_OPTIONS -O3)
 add_dependencies(theo-bench theod)
 target_sources(theo-bench PRIVATE stress.cc)
-target_link_libraries(theo-bench PRIVATE theo_test_traffic theo_gas_bench)
+target_link_libraries(theo-bench PRIVATE theo_test_traffic theo_gas_bench theo_mpi_bench)
 if(THEO_CUDA)
   target_sources(theo-bench PRIVATE kernel_bench.cc paper_layout.cu)
   target_link_libraries(theo-bench PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -10,6 +10,7 @@
 #include "tests/bench/stress.h"
 #include "tests/bench/transport/transport.h"
 #include "tests/gas/gas_bench.h"
+#include "tests/mpi/gas_mpi_bench.h"
 
 namespace {
 
@@ -48,6 +49,7 @@ int main(int argc, char** argv) {
       {"kernel", bench::Kernels},
       {"errors", [&] { return bench::Errors(backend); }},
       {"gas", bench::Gas},
+      {"gas-mpi", bench::GasMpi},
   };
 
   CLI::App app("theo-bench: the benchmarks, each beside its baseline in the same run.",

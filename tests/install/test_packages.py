@@ -28,8 +28,12 @@ def test_the_debs(tmp_path):
     run("cpack", "-B", tmp_path, cwd=BUILD)
     (programs,) = tmp_path.glob("theo_*.deb")
     (development,) = tmp_path.glob("libtheo-dev_*.deb")
-    assert "libgrpc++" in run("dpkg-deb", "--field", programs, "Depends").stdout
-    run("apt-get", "install", "--simulate", "--no-download", programs, development)
+    (mpi,) = tmp_path.glob("theo-gas-mpi_*.deb")
+    depends = run("dpkg-deb", "--field", programs, "Depends").stdout
+    assert "libgrpc++" in depends
+    assert "mpi" not in depends
+    assert "libopenmpi" in run("dpkg-deb", "--field", mpi, "Depends").stdout
+    run("apt-get", "install", "--simulate", "--no-download", programs, development, mpi)
 
     usr = tmp_path / "root/usr"
     run("dpkg-deb", "--extract", programs, usr.parent)
@@ -47,7 +51,12 @@ def unpack_tarball(folder, *options):
         if program.read_bytes().startswith(b"\x7fELF"):
             found = re.findall(r"(\S+) => (.*) \(", run("ldd", program).stdout)
             outside = {name for name, path in found if not path.startswith(str(tree))}
-            assert {"libc.so.6"} <= outside <= HOST_LIBRARIES, program
+            allowed = HOST_LIBRARIES
+            if program.name.startswith("theo-gas-mpi"):
+                assert "libmpi.so.40" in outside
+                of_mpi = re.findall(r"(\S+) =>", run("ldd", dict(found)["libmpi.so.40"]).stdout)
+                allowed = allowed | {"libmpi.so.40", *of_mpi}
+            assert {"libc.so.6"} <= outside <= allowed, program
     return tree
 
 
@@ -70,6 +79,8 @@ def test_the_tarball_with_tests_runs_them(tmp_path):
     for file in ("bin/theo-bench", "bin/theo-echo", "share/theo/tests/data/published.csv"):
         assert (tree / file).exists()
     chosen = run(tree / "bin/run-tests", "--gtest_filter=Program.TheExampleOfEachFileCommandRuns")
+    assert "[  PASSED  ] 1 test." in chosen.stdout
+    chosen = run(tree / "bin/run-tests", "--gtest_filter=Mpi.SpareRanksStandAside")
     assert "[  PASSED  ] 1 test." in chosen.stdout
 
 

@@ -1,0 +1,89 @@
+#include "server/mpi/balance.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+namespace theo::mpi {
+namespace {
+
+constexpr size_t kRecentWindows = 3;
+constexpr double kLeastGain = 0.05;
+
+// A window spans several of the scheduler's time slices, or a rank that shares its core would look
+// slow in one and quick in the next. It also grows with the cost of a move, so that even the least
+// gain pays for one within the windows that are kept.
+constexpr double kLeastWindowSeconds = 0.04;
+constexpr double kLeastWindowInMoves = 0.25;
+constexpr size_t kMaxWindows = 128;
+static_assert(kMaxWindows * kLeastWindowInMoves * kLeastGain > 1);
+
+double Slowest(const Timing& timing) { return *std::ranges::max_element(timing); }
+
+// What the window would have taken under another partition.
+double Predict(const Timing& window, const Partition& present, const Partition& other) {
+  double slowest = 0;
+  for (size_t rank = 0; rank < window.size(); ++rank) {
+    const double ratio = static_cast<double>(other[rank]) / static_cast<double>(present[rank]);
+    slowest = std::max(slowest, window[rank] * ratio);
+  }
+  return slowest;
+}
+
+class WindowedBalancer final : public Balancer {
+ public:
+  std::optional<Partition> Observe(const Partition& present, const Timing& step,
+                                   double move_seconds) override {
+    // The first step of a new slab also pays for its pages.
+    if (!std::exchange(warm_, true)) return std::nullopt;
+    window_.resize(step.size());
+    std::ranges::transform(window_, step, window_.begin(), std::plus());
+    if (Slowest(window_) < std::max(kLeastWindowSeconds, kLeastWindowInMoves * move_seconds))
+      return std::nullopt;
+
+    if (history_.size() == kMaxWindows) history_.erase(history_.begin());
+    history_.push_back(std::exchange(window_, {}));
+    std::optional<Partition> better = BetterPartition(present, history_, move_seconds);
+    if (better) {
+      history_.clear();
+      warm_ = false;
+    }
+    return better;
+  }
+
+ private:
+  bool warm_ = false;
+  Timing window_;
+  std::vector<Timing> history_;
+};
+
+}  // namespace
+
+std::optional<Partition> BetterPartition(const Partition& present, std::span<const Timing> history,
+                                         double move_seconds) {
+  if (history.size() < kRecentWindows) return std::nullopt;
+  std::vector<double> speeds;
+  for (size_t rank = 0; rank < present.size(); ++rank) {
+    double seconds = 0;
+    for (const Timing& window : history.last(kRecentWindows)) seconds += window[rank];
+    if (!(seconds > 0)) return std::nullopt;
+    speeds.push_back(static_cast<double>(present[rank]) / seconds);
+  }
+  Partition proposal = SplitBySpeed(std::reduce(present.begin(), present.end()), speeds);
+
+  size_t shortened = 0;
+  double saved_seconds = 0;
+  for (const Timing& window : std::views::reverse(history)) {
+    const double gain = Slowest(window) - Predict(window, present, proposal);
+    if (gain < kLeastGain * Slowest(window)) break;
+    ++shortened;
+    saved_seconds += gain;
+  }
+  if (shortened < kRecentWindows || saved_seconds < move_seconds) return std::nullopt;
+  return proposal;
+}
+
+std::unique_ptr<Balancer> NewBalancer() { return std::make_unique<WindowedBalancer>(); }
+
+}  // namespace theo::mpi

@@ -1,0 +1,36 @@
+// When to move layers between ranks, and where to.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "server/mpi/partition.h"
+
+namespace theo::mpi {
+
+// The seconds that each rank worked, waits left out, over some steps.
+using Timing = std::vector<double>;
+
+// The rule. `history` holds windows of steps under the present partition, the newest last. It gives
+// the partition that suits the speeds of the last three windows, if that would have shortened each
+// of them by 5%, and if what it would have saved, back to the last window that it would not have
+// shortened so, pays for a move. So neither a hiccup nor noise moves anything, and moves never cost
+// more than the imbalance has already wasted.
+std::optional<Partition> BetterPartition(const Partition& present, std::span<const Timing> history,
+                                         double move_seconds);
+
+class Balancer {
+ public:
+  virtual ~Balancer() = default;
+
+  // Called after each step. `move_seconds` is what a move is expected to take.
+  virtual std::optional<Partition> Observe(const Partition& present, const Timing& step,
+                                           double move_seconds) = 0;
+};
+
+// Gathers steps into windows for BetterPartition.
+std::unique_ptr<Balancer> NewBalancer();
+
+}  // namespace theo::mpi

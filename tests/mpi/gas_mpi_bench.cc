@@ -1,0 +1,190 @@
+#include "tests/mpi/gas_mpi_bench.h"
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <list>
+#include <map>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "engine/host/affinity.h"
+#include "tests/mpi/mpirun.h"
+#include "tests/support/process.h"
+
+namespace theo::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using testing::Command;
+
+constexpr char kProgram[] = "theo-gas-mpi";
+constexpr int kSide = 128;
+constexpr int kLayersPerRank = 256;
+constexpr int kRepeats = 3;
+constexpr double kRunSeconds = 0.8;
+constexpr int kBalancedRunLengths = 6;
+constexpr std::chrono::seconds kPatience(60);
+
+struct Cores {
+  std::vector<int> order;  // One hardware thread of every core, and then their siblings.
+  int physical = 0;
+};
+
+Cores FindCores() {
+  Cores cores;
+  std::vector<int> siblings;
+  std::set<std::string> seen;
+  for (const int core : host::AllowedCores()) {
+    std::string group = absl::StrCat(core);
+    std::ifstream("/sys/devices/system/cpu/cpu" + group + "/topology/thread_siblings_list") >>
+        group;
+    (seen.insert(group).second ? cores.order : siblings).push_back(core);
+  }
+  cores.physical = static_cast<int>(cores.order.size());
+  cores.order.insert(cores.order.end(), siblings.begin(), siblings.end());
+  return cores;
+}
+
+// Takes half of a core from whatever else runs there.
+std::jthread Spin(int core) {
+  return std::jthread([core](const std::stop_token& stop) {
+    host::SettleThread("spinner", {core});
+    const auto end = std::chrono::steady_clock::now() + kPatience;
+    while (!stop.stop_requested() && std::chrono::steady_clock::now() < end) continue;
+  });
+}
+
+struct Timed {
+  double step_seconds = 0;
+  std::string detail;
+};
+
+class Launcher {
+ public:
+  explicit Launcher(std::vector<int> cores) : cores_(std::move(cores)) {}
+
+  Timed Together(int ranks, int steps, bool balance = true) const {
+    std::vector<Command> commands;
+    for (int rank = 0; rank < ranks; ++rank) commands.push_back(Rank(rank, ranks, steps));
+    if (!balance) commands[0].emplace_back("--no-balance");
+    testing::Process run(testing::UnderMpirun(commands));
+    return Finish(run, steps);
+  }
+
+  // The slowest of as many one-rank runs at once, which exchange nothing and never wait.
+  double SideBySide(int ranks, int steps) const {
+    std::vector<Command> commands;
+    for (int rank = 0; rank < ranks; ++rank) {
+      // Launchers that start together would race to make one session folder.
+      const std::filesystem::path own = folder_.path() / absl::StrCat(rank);
+      std::filesystem::create_directory(own);
+      commands.push_back(testing::UnderMpirun({Rank(rank, 1, steps)}));
+      commands.back().insert(commands.back().begin(), {"env", "TMPDIR=" + own.string()});
+    }
+    std::list<testing::Process> runs(commands.begin(), commands.end());
+    double slowest = 0;
+    for (testing::Process& run : runs) slowest = std::max(slowest, Finish(run, steps).step_seconds);
+    return slowest;
+  }
+
+ private:
+  // Each slab has a blast of its own, so that all have the same work.
+  Command Rank(int rank, int slabs, int steps) const {
+    constexpr double kLength = 1.0 * kLayersPerRank / kSide;
+    Json problem = {
+        {"version", 1},
+        {"grid",
+         {{"cells", {kSide, kSide, kLayersPerRank * slabs}}, {"size", {1, 1, kLength * slabs}}}},
+        {"background", {{"density", 1}, {"pressure", 1}}},
+        {"end_time", 1e9},
+        {"max_steps", steps}};
+    for (int slab = 0; slab < slabs; ++slab) {
+      problem["regions"].push_back(
+          {{"sphere", {{"center", {0.5, 0.5, kLength * (slab + 0.5)}}, {"radius", 0.3}}},
+           {"state", {{"density", 1}, {"pressure", 10}}}});
+    }
+    return {"taskset",
+            "-c",
+            absl::StrCat(cores_[rank]),
+            testing::ProgramPath(kProgram),
+            folder_.Write("case.json", problem.dump()),
+            "--backend=cpu",
+            "--threads=1",
+            "--json"};
+  }
+
+  static Timed Finish(testing::Process& run, int steps) {
+    if (run.Wait(kPatience) != 0) throw std::runtime_error("theo-gas-mpi failed: " + run.err());
+    const Json result = Json::parse(run.out());
+    return {result.at("solve_seconds").get<double>() / steps, result.at("detail")};
+  }
+
+  std::vector<int> cores_;
+  testing::ScratchFolder folder_;
+};
+
+double Median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+}  // namespace
+
+Json GasMpi() {
+  if (!std::filesystem::exists(testing::ProgramPath(kProgram)))
+    return {{"skipped", "theo-gas-mpi was not built"}};
+  if (!testing::HasMpirun()) return {{"skipped", "mpirun is not on PATH"}};
+  const int usable = host::UsableCores();
+  if (usable < 2) return {{"skipped", "it needs two cores"}};
+  const Cores cores = FindCores();
+  const Launcher launcher(cores.order);
+  const std::set<int> counts = {2, std::min(10, usable)};
+  const int steps =
+      std::max(4, static_cast<int>(kRunSeconds / launcher.Together(1, 8).step_seconds));
+
+  // In turns, so that a drift of the machine's speed falls on all alike.
+  std::vector<double> alone;
+  std::map<int, std::vector<double>> together;
+  std::map<int, std::vector<double>> apart;
+  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+    alone.push_back(launcher.Together(1, steps).step_seconds);
+    for (const int ranks : counts) {
+      together[ranks].push_back(launcher.Together(ranks, steps).step_seconds);
+      apart[ranks].push_back(launcher.SideBySide(ranks, steps));
+    }
+  }
+  Json figures = {{"physical_cores", cores.physical},
+                  {"cells_per_rank", {kSide, kSide, kLayersPerRank}},
+                  {"steps", steps},
+                  {"one_rank_step_ms", 1e3 * Median(alone)}};
+  for (const int ranks : counts) {
+    figures["weak_scaling"].push_back(
+        {{"ranks", ranks},
+         {"step_ms", 1e3 * Median(together[ranks])},
+         {"efficiency", Median(alone) / Median(together[ranks])},
+         {"independent_runs_efficiency", Median(alone) / Median(apart[ranks])}});
+  }
+
+  // The balanced run starts even, so its time includes finding the imbalance and every move.
+  const int ranks = *counts.rbegin();
+  const std::jthread spinner = Spin(cores.order[ranks / 2]);
+  const double even = Median(together[ranks]);
+  const double slowed = launcher.Together(ranks, steps, false).step_seconds;
+  const Timed balanced = launcher.Together(ranks, kBalancedRunLengths * steps);
+  figures["one_rank_slowed"] = {
+      {"ranks", ranks},
+      {"unbalanced_step_ms", 1e3 * slowed},
+      {"balanced_step_ms", 1e3 * balanced.step_seconds},
+      {"balanced_steps", kBalancedRunLengths * steps},
+      {"loss_won_back", (slowed - balanced.step_seconds) / (slowed - even)},
+      {"outcome", balanced.detail}};
+  return figures;
+}
+
+}  // namespace theo::bench
