@@ -12,8 +12,8 @@ import pytest
 import theo
 from support import PATIENCE, ROOT, Daemon
 from theo import plot
-from theo._gas import GasJob
-from theo._gas_case import read_case
+from theo._jobs.gas import GasJob
+from theo._jobs.gas_case import read_case
 from theo.v1 import gas_pb2 as pb
 
 SOD = ROOT / "docs/examples/sod.json"
@@ -41,7 +41,7 @@ BLAST = {
 
 def test_sods_tube(client):
     seen = []
-    run = client.simulate(SOD, progress=seen.append)
+    run = client.simulate(SOD, on_progress=seen.append)
     end = run.last()
     assert (run.result.status, run.result.backend, run.result.cell) == ("finished", "cpu", None)
     assert (end.step, end.time) == (run.result.step, seen[0].end_time)
@@ -56,7 +56,9 @@ def test_sods_tube(client):
 
 def test_arrays_are_indexed_z_y_x(client):
     corner = {"box": {"low": [3, 2, 0], "high": [4, 4, 0.5]}, "cell_type": "solid"}
-    start = client.simulate(REST | {"regions": [corner]}, fields=["cell_type", "velocity"]).last()
+    start = client.simulate(
+        REST | {"regions": [corner]}, snapshot_fields=["cell_type", "velocity"]
+    ).last()
     assert list(start.fields) == ["cell_type", "velocity_x", "velocity_y", "velocity_z"]
     assert np.argwhere(start["cell_type"] == 4).tolist() == [[0, 1, 3]]
     assert start.centers("y").tolist() == [1, 3, 5]
@@ -75,7 +77,7 @@ def test_whole_fields_in_many_chunks(client, tmp_path, precision, dtype):
     case = REST | {"version": 1, "grid": grid, "precision": precision}
     (tmp_path / "case.json").write_text(json.dumps(case | {"fields": {"pressure": "p.npy"}}))
     run = client.simulate(
-        tmp_path / "case.json", initial={"density": density}, fields=["density", "pressure"]
+        tmp_path / "case.json", fields={"density": density}, snapshot_fields=["density", "pressure"]
     )
     (start,) = run
     assert start["density"].dtype == dtype
@@ -117,12 +119,12 @@ def test_the_daemon_names_a_wrong_value(client):
         client.simulate(REST | {"background": {"density": -1, "pressure": 1}}).last()
     assert caught.value.code == grpc.StatusCode.INVALID_ARGUMENT
     with pytest.raises(theo.Error, match="pressure"):
-        client.simulate(REST, initial={"pressure": np.zeros((2, 3, 4))}).last()
+        client.simulate(REST, fields={"pressure": np.zeros((2, 3, 4))}).last()
 
 
 def test_a_refusal_in_mid_upload_keeps_its_reason(client):
     case = REST | {"grid": {"cells": [128, 128, 64], "size": [1, 1, 1]}}
-    garbage = theo.Checkpoint(1, 0, 1, b"\xff" * (28 << 20))
+    garbage = theo.GasCheckpoint(1, 0, 1, b"\xff" * (28 << 20))
     with pytest.raises(theo.Error, match="cell") as caught:
         client.simulate(case, resume=garbage).last()
     assert caught.value.code == grpc.StatusCode.INVALID_ARGUMENT
@@ -161,7 +163,9 @@ def test_case_files(tmp_path):
 
 
 def test_a_snapshot_with_a_hole_is_never_delivered():
-    job = GasJob(REST, {"fields": ["density"]}, theo.Info("", "", "", False, 1, 1 << 20, ()))
+    job = GasJob(
+        REST, {"snapshot_fields": ["density"]}, theo.Info("", "", "", False, 1, 1 << 20, ())
+    )
     half = pb.GasFieldChunk(field=pb.GAS_FIELD_DENSITY, floats=[1] * 12)
     for part in ({"snapshot": {}}, {"field": half}):
         assert job.accept(pb.SimulateResponse(**part).SerializeToString()) is None
@@ -175,7 +179,7 @@ def test_a_snapshot_with_a_hole_is_never_delivered():
 def test_the_slice_plot():
     density = np.arange(24.0).reshape(2, 3, 4)
     fields = {"density": density, "cell_type": np.where(density == 23, 3.0, 1.0)}
-    snapshot = theo.Snapshot(0, 0, fields, (4, 6, 1), None)
+    snapshot = theo.GasSnapshot(0, 0, fields, (4, 6, 1), None)
     (image,) = plot.gas_slice(snapshot).axes[0].images
     assert image.get_array().tolist() == [[12, 13, 14, 15], [16, 17, 18, 19], [20, 21, 22, None]]
     assert (image.origin, list(image.get_extent())) == ("lower", [0, 4, 0, 6])
@@ -202,7 +206,7 @@ def test_leaving_the_loop_cancels(client):
 
 def test_a_callback_that_raises_cancels(client):
     with pytest.raises(ZeroDivisionError):
-        client.simulate(ENDLESS, progress=lambda _: 1 / 0).last()
+        client.simulate(ENDLESS, on_progress=lambda _: 1 / 0).last()
     assert_free(client.address)
 
 
@@ -217,7 +221,7 @@ def test_ctrl_c_cancels(daemon):
 import theo
 with theo.Client({daemon.address!r}) as client:
     try:
-        client.simulate({ENDLESS}, progress=lambda _: print("running", flush=True)).last()
+        client.simulate({ENDLESS}, on_progress=lambda _: print("running", flush=True)).last()
     except KeyboardInterrupt:
         print(client.solve([[2]], [4], timeout={PATIENCE}).x)
 """
@@ -231,11 +235,11 @@ def test_a_cancelled_task_lets_the_next_job_run(daemon, runner):
     async def scenario():
         async with theo.AsyncClient(daemon.address) as client:
             running, ahead = asyncio.Event(), []
-            run = client.simulate(ENDLESS, progress=lambda _: running.set())
+            run = client.simulate(ENDLESS, on_progress=lambda _: running.set())
             first = asyncio.create_task(run.last())
             await running.wait()
             solution = await client.solve(
-                [[2]], [4], queued=lambda count: (ahead.append(count), first.cancel())
+                [[2]], [4], on_queued=lambda count: (ahead.append(count), first.cancel())
             )
             return solution.x, ahead[0], first.cancelled()
 
@@ -244,6 +248,6 @@ def test_a_cancelled_task_lets_the_next_job_run(daemon, runner):
 
 def test_a_lost_daemon(connect):
     with Daemon("127.0.0.1:0") as daemon:
-        run = connect(daemon.address).simulate(ENDLESS, progress=lambda _: daemon.kill())
+        run = connect(daemon.address).simulate(ENDLESS, on_progress=lambda _: daemon.kill())
         with pytest.raises(theo.Error, match="is unavailable"):
             run.last()

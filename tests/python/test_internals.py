@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 import theo
 from support import PUT
 from theo import _connection, _wire
-from theo._subscription import BaseSubscription
+from theo._subscriptions.base import BaseSubscription
 from theo.v1 import subscription_pb2 as pb
 from theo.v1.valuation_pb2 import Valuations
 
@@ -52,7 +52,7 @@ class Offline(BaseSubscription):
 
 @pytest.fixture
 def offline():
-    subscription = Offline("nowhere")
+    subscription = Offline("nowhere", "")
     subscription.register("A", **PUT)
     subscription.register("B", **PUT)
     subscription.sent()

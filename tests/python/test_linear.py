@@ -88,11 +88,11 @@ def test_the_matrix_is_never_copied_whole(client):
 def test_history_progress_and_plot(client):
     a, b, _ = system(100)
     seen = []
-    solution = client.solve(a, b, method="bicg", progress=seen.append)
+    solution = client.solve(a, b, method="bicg", on_progress=seen.append)
     history = solution.relative_residuals
     assert len(history) == solution.iterations > 2
     assert history[-1] <= 1e-10 < history[0]
-    assert seen[-1] == theo.SolveProgress("bicg", solution.iterations, history[-1])
+    assert seen[-1] == theo.LinearProgress("bicg", solution.iterations, history[-1])
 
     curve, dot = plot.convergence(solution).axes[0].lines
     assert curve.get_xydata().tolist() == [[i, r] for i, r in enumerate(history, 1)]
@@ -109,7 +109,7 @@ def test_history_progress_and_plot(client):
     ],
 )
 def test_a_failed_solve_raises(client, a, options, status):
-    with pytest.raises(theo.SolveError, match=f"^{status}: ") as caught:
+    with pytest.raises(theo.LinearError, match=f"^{status}: ") as caught:
         client.solve(a, [1, 0, 2], **options)
     attempt = pickle.loads(pickle.dumps(caught.value)).attempt
     assert (attempt.status, attempt.x.shape) == (status, (3,))

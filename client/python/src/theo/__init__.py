@@ -7,44 +7,48 @@
 array([2.68, 4.71])
 """
 
-from theo._async_client import AsyncClient, AsyncSimulation, AsyncSubscription
-from theo._client import Client, Simulation, Subscription
+from theo._async_client import AsyncClient
+from theo._client import Client
 from theo._connection import Tls
 from theo._daemon import PrivateDaemon
 from theo._errors import Error
-from theo._events import Disconnected, Event, Prices, Reconnected, Refused
-from theo._gas import Checkpoint, GasError, GasProgress, GasResult, Snapshot
-from theo._linear import Solution, SolveError, SolveProgress
-from theo._market import Curve, Dividend
-from theo._results import ImpliedVols, Info, Scenarios, Valuations
+from theo._info import Info
+from theo._jobs.gas_results import GasCheckpoint, GasError, GasProgress, GasResult, GasSnapshot
+from theo._jobs.linear import LinearError, LinearProgress, LinearSolution
+from theo._jobs.simulation import AsyncSimulation, Simulation
+from theo._pricing.market import Curve, Dividend
+from theo._pricing.results import ImpliedVols, Scenarios, Valuations
+from theo._subscriptions.aio import AsyncSubscription
+from theo._subscriptions.blocking import Subscription
+from theo._subscriptions.events import Disconnected, Event, Prices, Reconnected, Refused
 from theo._version import __version__
 
 __all__ = [
     "AsyncClient",
     "AsyncSimulation",
     "AsyncSubscription",
-    "Checkpoint",
     "Client",
     "Curve",
     "Disconnected",
     "Dividend",
     "Error",
     "Event",
+    "GasCheckpoint",
     "GasError",
     "GasProgress",
     "GasResult",
+    "GasSnapshot",
     "ImpliedVols",
     "Info",
+    "LinearError",
+    "LinearProgress",
+    "LinearSolution",
     "Prices",
     "PrivateDaemon",
     "Reconnected",
     "Refused",
     "Scenarios",
     "Simulation",
-    "Snapshot",
-    "Solution",
-    "SolveError",
-    "SolveProgress",
     "Subscription",
     "Tls",
     "Valuations",

@@ -12,11 +12,10 @@ from urllib.parse import quote
 import grpc
 from grpc_health.v1 import health_pb2
 
-from theo._results import Info, backend_name
 from theo._version import __version__
-from theo.v1 import pricing_pb2
 
 SERVICE = "/theo.v1.PricingService/"
+GET_INFO = SERVICE + "GetInfo"
 HEALTH_CHECK = "/grpc.health.v1.Health/Check"
 HEALTH_REQUEST: bytes = health_pb2.HealthCheckRequest(
     service=SERVICE.strip("/")
@@ -65,19 +64,6 @@ def open_channel(api: ModuleType, address: str, tls: Tls | None) -> Any:
 
 def shard_metadata(key: str) -> tuple[tuple[str, str], ...]:
     return (("theo-shard", quote(key.encode()[:_MAX_SHARD_BYTES])),) if key else ()
-
-
-def parse_info(response: bytes) -> Info:
-    info = pricing_pb2.GetInfoResponse.FromString(response)
-    return Info(
-        info.version,
-        backend_name(info.backend),
-        info.backend_detail,
-        info.degraded,
-        info.max_options,
-        info.max_message_bytes,
-        tuple(info.services),
-    )
 
 
 def is_serving(response: bytes) -> bool:

@@ -4,14 +4,16 @@ from typing import Any
 
 
 def words(enum: Any) -> dict[str, Any]:
-    """The code of each word. Every enum begins with PREFIX_UNSPECIFIED, which has none."""
-    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
-    return {name.removeprefix(prefix).lower(): code for name, code in enum.items() if code}
+    """The code of each word that a caller may give."""
+    return {word(enum, code): code for code in enum.values() if code}
 
 
 def word(enum: Any, code: int) -> str:
     """A code that only a later version of the API knows is named by its number."""
-    return next((word for word, known in words(enum).items() if known == code), f"code_{code}")
+    if code not in enum.values():
+        return f"code_{code}"
+    prefix = enum.Name(0).removesuffix("UNSPECIFIED")
+    return str(enum.Name(code)).removeprefix(prefix).lower()
 
 
 def code(enum: Any, name: str, word: object) -> Any:

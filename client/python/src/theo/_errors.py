@@ -1,3 +1,5 @@
+"""What is raised where a call could not run."""
+
 import grpc
 
 

@@ -22,8 +22,8 @@ from matplotlib.ticker import (
     NullFormatter,
 )
 
-from theo._gas import Snapshot
-from theo._linear import Solution
+from theo._jobs.gas_results import GasSnapshot
+from theo._jobs.linear import LinearSolution
 from theo.v1 import gas_case_pb2
 
 __all__ = ["convergence", "gas_slice", "heat_map", "percentiles", "read_percentiles", "smile"]
@@ -149,10 +149,12 @@ def percentiles(runs: Mapping[str, pd.DataFrame], *, title: str = "") -> Figure:
     return figure
 
 
-def convergence(solves: Solution | Mapping[str, Solution], *, title: str = "") -> Figure:
+def convergence(
+    solves: LinearSolution | Mapping[str, LinearSolution], *, title: str = ""
+) -> Figure:
     """Relative residual by iteration: the method's estimates, and a dot for the true one."""
     figure, (axes,) = _panels(1, "solves", title, width=6.4)
-    named = {solves.method: solves} if isinstance(solves, Solution) else solves
+    named = {solves.method: solves} if isinstance(solves, LinearSolution) else solves
     for name, solve in named.items():
         estimates = solve.relative_residuals
         label = name if solve.status == "converged" else f"{name}: {solve.status}"
@@ -168,7 +170,7 @@ def convergence(solves: Solution | Mapping[str, Solution], *, title: str = "") -
 
 
 def gas_slice(
-    snapshot: Snapshot,
+    snapshot: GasSnapshot,
     field: str = "density",
     *,
     normal: Literal["x", "y", "z"] | None = None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from theo._errors import Error
-from theo._results import Valuations
+from theo._pricing.results import Valuations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,8 +21,9 @@ class Prices:
     tick_id: int
     version: int
     spot: float
-    # True where it was interpolated in an earlier solve of the same inputs.
+    # True where it was interpolated in an earlier solve of the same inputs, and that one's age.
     read_off: bool
+    slice_age_seconds: float
     valuations: Valuations
     _frame: pd.DataFrame | None = field(repr=False)
 

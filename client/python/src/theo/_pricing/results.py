@@ -1,4 +1,4 @@
-"""What the calls return."""
+"""What the pricing calls return."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theo import _enums
-from theo.v1 import common_pb2
 from theo.v1 import valuation_pb2 as pb
 
 if TYPE_CHECKING:
@@ -19,9 +18,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 T = TypeVar("T")
 
-_STATUS_NAMES = np.array([f"status_{code}" for code in range(128)], object)
-for _name, _code in pb.OptionStatus.items():
-    _STATUS_NAMES[_code] = _name.removeprefix("OPTION_STATUS_").lower()
+_STATUS_NAMES = np.array([_enums.word(pb.OptionStatus, code) for code in range(128)], object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,24 +116,3 @@ class Scenarios(Generic[T]):
         if self._totals is None:
             raise AttributeError("there are no totals, as no position was given")
         return self._totals
-
-
-@dataclass(frozen=True)
-class Info:
-    """What the daemon is."""
-
-    version: str
-    backend: str
-    backend_detail: str
-    degraded: bool
-    max_options: int
-    max_message_bytes: int
-    # Of "pricing", "linear" and "gas".
-    services: tuple[str, ...]
-
-
-def backend_name(*backends: int) -> str:
-    used = set(backends) - {common_pb2.BACKEND_UNSPECIFIED}
-    if len(used) > 1:
-        return "mixed"
-    return _enums.word(common_pb2.Backend, used.pop()) if used else ""

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
-from theo._market import Curve, Dividend, Instant
+from theo._pricing.market import Curve, Dividend, Instant
 
 Greek = Literal["delta", "gamma", "theta_per_day", "vega_per_point", "rho_per_point"]
 

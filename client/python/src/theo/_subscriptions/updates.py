@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from theo import _messages, _wire
-from theo._inputs import AmendInputs, RegisterInputs
-from theo._table import Table
+from theo import _wire
+from theo._pricing import messages
+from theo._pricing.inputs import AmendInputs, RegisterInputs
+from theo._pricing.table import Table
 from theo.v1 import subscription_pb2 as pb
 
 if TYPE_CHECKING:
@@ -46,11 +47,11 @@ def registration(chain: str, frame: pd.DataFrame | None, inputs: Mapping[str, An
     table.require("spot", "rate")
     if table.per_option("spot"):
         raise ValueError("a chain must have one spot, a finite number above 0")
-    names = _messages.result_names(table.inputs)
+    names = messages.result_names(table.inputs)
     message = pb.Registration(
         market=table.only_market(),
-        settings=_messages.settings(table.inputs),
-        columns=_messages.column_codes(names),
+        settings=messages.settings(table.inputs),
+        columns=messages.column_codes(names),
         solve_every_tick=table.inputs.get("solve_every_tick"),
         follow_clock=table.inputs.get("follow_clock"),
     )

@@ -1,4 +1,4 @@
-"""The dense linear solver's call."""
+"""The dense linear solver's job."""
 
 from array import array
 from collections.abc import Callable, Iterator
@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from theo import _enums, _wire
 from theo._errors import data_loss
-from theo._results import Floats, Info, backend_name
-from theo._stream_job import StreamJob, StreamOptions, blocks, real_array
+from theo._info import Info, backend_name
+from theo._jobs.job import Job, JobOptions, blocks, real_array
 from theo.v1 import linear_pb2 as pb
 
 # Two indices and a value.
@@ -29,7 +29,7 @@ class SparseMatrix(Protocol):
 
 
 @dataclass(frozen=True)
-class SolveProgress:
+class LinearProgress:
     method: str
     iterations: int
     # The method's own estimate. None for "lu", which has none.
@@ -37,10 +37,10 @@ class SolveProgress:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class LinearSolution:
     # In the shape of b.
-    x: Floats = field(repr=False)
-    # "converged", except in a SolveError.
+    x: NDArray[np.float64] = field(repr=False)
+    # "converged", except in a LinearError.
     status: str
     # The method that gave x, and where it ran.
     method: str
@@ -50,16 +50,16 @@ class Solution:
     # |b - A x| / |b| in the 2-norm, recomputed in double.
     relative_residual: float
     # The methods' own estimates of that, after each iteration.
-    relative_residuals: Floats = field(repr=False)
+    relative_residuals: NDArray[np.float64] = field(repr=False)
     # Any change of method or of hardware, and its reason.
     detail: str
     solve_seconds: float
 
 
-class SolveError(ArithmeticError):
+class LinearError(ArithmeticError):
     """The solve ran and failed. `attempt` has the reason, the history and the best x found."""
 
-    def __init__(self, attempt: Solution) -> None:
+    def __init__(self, attempt: LinearSolution) -> None:
         super().__init__(attempt)
         self.attempt = attempt
 
@@ -72,16 +72,16 @@ class SolveError(ArithmeticError):
         )
 
 
-class SolveOptions(StreamOptions, total=False):
+class SolveOptions(JobOptions, total=False):
     method: Literal["auto", "bicg", "bicgstab", "lu"]
     preconditioner: Literal["none", "jacobi"] | None
     precision: Literal["double", "mixed"]
     tolerance: float
     max_iterations: int | None
-    progress: Callable[[SolveProgress], object] | None
+    on_progress: Callable[[LinearProgress], object] | None
 
 
-class SolveJob(StreamJob[Solution]):
+class LinearJob(Job[LinearSolution]):
     method = "/theo.v1.LinearService/Solve"
 
     def __init__(
@@ -102,27 +102,27 @@ class SolveJob(StreamJob[Solution]):
             self._matrix = self._values("matrix", matrix)
         setup = pb.LinearSetup(size=size, settings=_settings(options))
         self.setup = pb.SolveRequest(setup=setup).SerializeToString()
-        self._progress = options.get("progress") or (lambda _: None)
+        self._on_progress = options.get("on_progress") or (lambda _: None)
         self._residuals = array("d")
         self._x = array("d")
-        self._solution: Solution | None = None
+        self._solution: LinearSolution | None = None
 
     def upload(self) -> Iterator[bytes]:
         yield from self._matrix
         yield from self._values("rhs", self._b)
         yield pb.SolveRequest(end={}).SerializeToString()
 
-    def accept(self, response: bytes) -> Solution | None:
+    def accept(self, response: bytes) -> LinearSolution | None:
         message = pb.SolveResponse.FromString(response)
         match message.WhichOneof("part"):
             case "queued":
-                self._queued(message.queued.jobs_ahead)
+                self._on_queued(message.queued.jobs_ahead)
             case "progress":
                 estimates = message.progress.relative_residuals
                 self._residuals.extend(estimates)
                 method = _enums.word(pb.LinearMethod, message.progress.method)
                 latest = estimates[-1] if estimates else None
-                self._progress(SolveProgress(method, len(self._residuals), latest))
+                self._on_progress(LinearProgress(method, len(self._residuals), latest))
             case "solution":
                 self._x.extend(message.solution.values)
             case "result":
@@ -134,7 +134,7 @@ class SolveJob(StreamJob[Solution]):
         if self._solution is None:
             raise data_loss("no result")
         if self._solution.status != "converged":
-            raise SolveError(self._solution)
+            raise LinearError(self._solution)
 
     def _values(self, part: str, values: NDArray[Any]) -> Iterator[bytes]:
         for block in blocks(values, self._chunk_bytes // 8):
@@ -155,13 +155,13 @@ class SolveJob(StreamJob[Solution]):
             ]
             yield b"".join(_wire.nested(pb.SolveRequest, "entries", pieces))
 
-    def _conclude(self, result: pb.LinearResult) -> Solution:
+    def _conclude(self, result: pb.LinearResult) -> LinearSolution:
         x = np.array(self._x)
         if x.size == 0 and result.status != pb.LINEAR_STATUS_CONVERGED:
             x = np.full(self._b.size, np.nan)
         if x.size != self._b.size:
             raise data_loss(f"{x.size} values of x in place of {self._b.size}")
-        return Solution(
+        return LinearSolution(
             x=x.reshape(self._b.shape),
             status=_enums.word(pb.LinearStatus, result.status),
             method=_enums.word(pb.LinearMethod, result.method),

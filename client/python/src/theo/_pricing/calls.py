@@ -10,10 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from google.protobuf.message import Message
 
-from theo import _columns, _messages, _wire
-from theo._inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
-from theo._results import Floats, ImpliedVols, Info, Scenarios, Valuations, backend_name
-from theo._table import Part, Rows, Table
+from theo import _wire
+from theo._connection import SERVICE
+from theo._info import Info, backend_name
+from theo._pricing import messages
+from theo._pricing.columns import numbers
+from theo._pricing.inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
+from theo._pricing.results import Floats, ImpliedVols, Scenarios, Valuations
+from theo._pricing.table import Part, Rows, Table
 from theo.v1 import pricing_pb2 as pb
 from theo.v1.valuation_pb2 import OPTION_STATUS_OK, SolveReport
 
@@ -29,30 +33,31 @@ _MAX_IN_FLIGHT = 8
 _MAX_BYTES_PER_OPTION = 80
 
 
-class Job(ABC):
+class PricingCall(ABC):
     method: str
 
     def __init__(self, table: Table, info: Info, scenarios: int = 1) -> None:
         table.require("type", "spot", "strike", "years", "rate")
         self.table = table
-        self._settings = _messages.settings(table.inputs)
+        self._settings = messages.settings(table.inputs)
         options = min(_MAX_OPTIONS, info.max_options) // scenarios
         self._max_rows = max(1, min(options, info.max_message_bytes // _MAX_BYTES_PER_OPTION))
         # The daemon's queue holds at least one request of the largest size.
         self.max_in_flight = min(_MAX_IN_FLIGHT, max(1, info.max_options // _MAX_OPTIONS))
         self._reports: list[SolveReport] = []
 
-    def parts(self) -> Iterator[Part]:
-        return self.table.parts(self._max_rows)
-
-    @abstractmethod
-    def request(self, part: Part) -> bytes: ...
-
     @abstractmethod
     def accept(self, part: Part, response: bytes) -> None: ...
 
     @abstractmethod
     def result(self) -> Any: ...
+
+    def requests(self) -> Iterator[tuple[Part, bytes]]:
+        """Each is packed only when it is asked for."""
+        return ((part, self._request(part)) for part in self.table.parts(self._max_rows))
+
+    @abstractmethod
+    def _request(self, part: Part) -> bytes: ...
 
     def _encode(self, head: Message, part: Part, **fields: str) -> bytes:
         """`fields` maps further fields of the request to the table's columns."""
@@ -81,13 +86,13 @@ class _Sheet:
         self.statuses = np.full((scenarios, options), OPTION_STATUS_OK, np.uint8)
         self.columns = {name: np.zeros((scenarios, options)) for name in names}
 
-    def put(self, options: Rows, decoded: _messages.Decoded) -> None:
+    def put(self, options: Rows, decoded: messages.Decoded) -> None:
         statuses, columns = decoded
         self.statuses[:, options] = statuses.reshape(len(self.statuses), -1)
         for name, column in columns.items():
             self.columns[name][:, options] = column.reshape(len(self.statuses), -1)
 
-    def add(self, decoded: _messages.Decoded) -> None:
+    def add(self, decoded: messages.Decoded) -> None:
         """For totals, which keep the first status that is not OK."""
         statuses, columns = decoded
         np.copyto(self.statuses, statuses[:, None], where=self.statuses == OPTION_STATUS_OK)
@@ -95,54 +100,54 @@ class _Sheet:
             self.columns[name] += column[:, None]
 
 
-class PriceJob(Job):
-    method = "Price"
+class PriceCall(PricingCall):
+    method = SERVICE + "Price"
 
     def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
         super().__init__(Table(frame, inputs, PriceInputs), info)
         self.table.require("vol")
-        self._names = _messages.result_names(self.table.inputs)
+        self._names = messages.result_names(self.table.inputs)
         self._sheet = _Sheet(self._names, 1, self.table.size)
 
-    def request(self, part: Part) -> bytes:
-        columns = _messages.column_codes(self._names)
+    def _request(self, part: Part) -> bytes:
+        columns = messages.column_codes(self._names)
         head = pb.PriceRequest(market=part.market, settings=self._settings, columns=columns)
         return self._encode(head, part, vols="vol")
 
     def accept(self, part: Part, response: bytes) -> None:
         rest, taken = _wire.split(pb.PriceResponse, response, "valuations")
         self._reports.append(rest.report)
-        decoded = _messages.decode_valuations(taken["valuations"], self._names, part.size)
+        decoded = messages.decode_valuations(taken["valuations"], self._names, part.size)
         self._sheet.put(part.rows, decoded)
 
     def result(self) -> Valuations | pd.DataFrame:
         return self._like_input(self._wrap(Valuations, self._sheet, self.table.shape))
 
 
-class ImpliedVolJob(Job):
-    method = "ImpliedVol"
+class ImpliedVolCall(PricingCall):
+    method = SERVICE + "ImpliedVol"
 
     def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
         super().__init__(Table(frame, inputs, ImpliedVolInputs), info)
         self.table.require("price")
         self._sheet = _Sheet(["implied_vol"], 1, self.table.size)
 
-    def request(self, part: Part) -> bytes:
+    def _request(self, part: Part) -> bytes:
         head = pb.ImpliedVolRequest(market=part.market, settings=self._settings)
         return self._encode(head, part, prices="price")
 
     def accept(self, part: Part, response: bytes) -> None:
         rest, taken = _wire.split(pb.ImpliedVolResponse, response, "statuses", "implied_vols")
         self._reports.append(rest.report)
-        decoded = _messages.decode_columns(taken, {"implied_vol": "implied_vols"}, part.size)
+        decoded = messages.decode_columns(taken, {"implied_vol": "implied_vols"}, part.size)
         self._sheet.put(part.rows, decoded)
 
     def result(self) -> ImpliedVols | pd.DataFrame:
         return self._like_input(self._wrap(ImpliedVols, self._sheet, self.table.shape))
 
 
-class ScenarioJob(Job):
-    method = "Scenario"
+class ScenarioCall(PricingCall):
+    method = SERVICE + "Scenario"
 
     def __init__(self, frame: pd.DataFrame | None, inputs: Mapping[str, Any], info: Info) -> None:
         table = Table(frame, inputs, ScenarioInputs)
@@ -152,15 +157,15 @@ class ScenarioJob(Job):
         super().__init__(table, info, self._count)
         totals_only = bool(table.inputs.get("totals_only"))
         table.require("vol", *(["position"] if totals_only else []))
-        self._names = _messages.result_names(table.inputs)
+        self._names = messages.result_names(table.inputs)
         self._sheet = None if totals_only else _Sheet(self._names, self._count, table.size)
         self._totals = _Sheet(self._names, self._count, 1) if "position" in table.inputs else None
 
-    def request(self, part: Part) -> bytes:
+    def _request(self, part: Part) -> bytes:
         head = pb.ScenarioRequest(
             market=part.market,
             settings=self._settings,
-            columns=_messages.column_codes(self._names),
+            columns=messages.column_codes(self._names),
             ladder=pb.Ladder(**{f"{axis}_shifts": v.tolist() for axis, v in self._shifts.items()}),
             totals_only=self._sheet is None,
         )
@@ -172,10 +177,10 @@ class ScenarioJob(Job):
         self._reports.append(rest.report)
         if self._sheet:
             size = self._count * part.size
-            decoded = _messages.decode_valuations(taken["valuations"], self._names, size)
+            decoded = messages.decode_valuations(taken["valuations"], self._names, size)
             self._sheet.put(part.rows, decoded)
         if self._totals:
-            self._totals.add(_messages.decode_valuations(taken["totals"], self._names, self._count))
+            self._totals.add(messages.decode_valuations(taken["totals"], self._names, self._count))
 
     def result(self) -> Scenarios[Any]:
         valuations: Valuations | pd.DataFrame | None = None
@@ -202,7 +207,7 @@ class ScenarioJob(Job):
 
 
 def _shifts(table: Table, name: str) -> Floats:
-    shifts = np.atleast_1d(_columns.numbers(name, table.inputs.get(name, 0)))
+    shifts = np.atleast_1d(numbers(name, table.inputs.get(name, 0)))
     if shifts.ndim != 1 or shifts.size == 0:
         raise ValueError(f"{name} must be a number or a list of one or more")
     return shifts

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from theo._market import DATES, Hours, instant_nanos, unix_nanos
+from theo._pricing.market import DATES, Hours, instant_nanos, unix_nanos
 
 _NO_INSTANT = np.iinfo(np.int64).min
 

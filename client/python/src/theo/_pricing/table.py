@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from theo import _columns, _wire
-from theo._market import (
+from theo import _wire
+from theo._pricing import columns
+from theo._pricing.market import (
     Curve,
     curve_message,
     dividend_message,
@@ -140,13 +141,13 @@ class Table:
         elif name == "dividends" and not (isinstance(value, str) or hasattr(value, "dtype")):
             self._market.dividends.extend(dividend_message(d, self._hours) for d in value)
         elif name in _KEYS:
-            self._columns[name], self._keys[name] = _columns.factorize(value)
+            self._columns[name], self._keys[name] = columns.factorize(value)
         elif name in _CHOICES:
-            self._columns[name] = _columns.choices(value, _CHOICES[name])
+            self._columns[name] = columns.choices(value, _CHOICES[name])
         elif name in _NUMBERS:
-            self._columns[name] = _columns.numbers(name, value)
+            self._columns[name] = columns.numbers(name, value)
         elif name == "expiry":
-            self._columns[name] = _columns.instants(name, value, self._hours)
+            self._columns[name] = columns.instants(name, value, self._hours)
 
     def _broadcast_shape(self) -> tuple[int, ...]:
         shapes = {name: column.shape for name, column in self._columns.items() if column.ndim}
@@ -199,10 +200,10 @@ def _is_usable_constant(name: str, column: NDArray[np.float64]) -> bool:
 
 def _with_frame(frame: pd.DataFrame, inputs: dict[str, Any], allowed: Any) -> dict[str, Any]:
     """Adds the frame's columns to `inputs`, where no keyword takes their place."""
-    if not _columns.is_pandas(frame, "DataFrame"):
+    if not columns.is_pandas(frame, "DataFrame"):
         raise TypeError("the positional argument must be a pandas frame; pass arrays by keyword")
     for name, value in inputs.items():
-        if _columns.is_pandas(value, "Series") and not value.index.equals(frame.index):
+        if columns.is_pandas(value, "Series") and not value.index.equals(frame.index):
             raise ValueError(f"the index of {name} differs from the frame's")
     names = [str(label).strip().lower() for label in frame.columns]
     names = ["dividend_yield" if name == "yield" else name for name in names]

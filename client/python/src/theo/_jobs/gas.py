@@ -1,7 +1,6 @@
-"""The gas solver's call."""
+"""The gas solver's job."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from theo import _enums, _wire
 from theo._errors import data_loss
-from theo._gas_case import Case, read_case
-from theo._results import Floats, Info, backend_name
-from theo._stream_job import StreamJob, StreamOptions, blocks, real_array
+from theo._info import Info, backend_name
+from theo._jobs.gas_case import Case, read_case
+from theo._jobs.gas_results import GasCheckpoint, GasError, GasProgress, GasResult, GasSnapshot
+from theo._jobs.job import Job, JobOptions, blocks, real_array
 from theo.v1 import gas_case_pb2
 from theo.v1 import gas_pb2 as pb
 
@@ -29,105 +29,41 @@ Field = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class GasProgress:
-    step: int
-    time: float
-    time_step: float
-    end_time: float
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A saved state, from which a run goes on as if it had never stopped. It can be pickled."""
-
-    step: int
-    time: float
-    state_version: int
-    state: bytes | bytearray = field(repr=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    step: int
-    time: float
-    # By name, in the run's precision, and indexed [z, y, x].
-    fields: Mapping[str, NDArray[np.floating[Any]]] = field(repr=False)
-    # The lengths of the whole box along x, y and z.
-    size: tuple[float, float, float]
-    checkpoint: Checkpoint | None
-
-    def __getitem__(self, name: str) -> NDArray[np.floating[Any]]:
-        if name not in self.fields:
-            raise KeyError(f"{name!r} is not among the fields asked for, {list(self.fields)}")
-        return self.fields[name]
-
-    def centers(self, axis: Literal["x", "y", "z"]) -> Floats:
-        """The coordinates of the cells' centres along an axis."""
-        index = ("x", "y", "z").index(axis)
-        cells = next(iter(self.fields.values())).shape[2 - index]
-        width: float = self.size[index] / cells
-        return (np.arange(cells, dtype=np.float64) + 0.5) * width
-
-
-@dataclass(frozen=True)
-class GasResult:
-    # "finished" or "step_limit", except in a GasError.
-    status: str
-    # Of the last good state.
-    step: int
-    time: float
-    # The (x, y, z) of the first cell that turned unphysical, if one did.
-    cell: tuple[int, int, int] | None
-    # What went wrong, and any change of hardware with its reason.
-    detail: str
-    backend: str
-    # True where the volume passed through the GPU in slabs.
-    streamed: bool
-    solve_seconds: float
-
-
-class GasError(ArithmeticError):
-    """The gas turned unphysical. `snapshot` shows the last good state."""
-
-    def __init__(self, result: GasResult, snapshot: Snapshot | None) -> None:
-        super().__init__(result, snapshot)
-        self.result = result
-        self.snapshot = snapshot
-
-    def __str__(self) -> str:
-        result = self.result
-        return f"{result.status} after step {result.step}, in cell {result.cell}: {result.detail}"
-
-
-class GasOptions(StreamOptions, total=False):
+class SimulateOptions(JobOptions, total=False):
     # Whole fields, indexed [z, y, x], in place of what the case's regions paint.
-    initial: Mapping[Field, ArrayLike]
+    fields: Mapping[Field, ArrayLike]
     # What each snapshot holds; by default, all. "velocity" stands for its three components.
-    fields: Sequence[Field | Literal["velocity"]]
+    snapshot_fields: Sequence[Field | Literal["velocity"]]
     checkpoints: bool
-    resume: Checkpoint | None
-    progress: Callable[[GasProgress], object] | None
+    resume: GasCheckpoint | None
+    on_progress: Callable[[GasProgress], object] | None
 
 
-class GasJob(StreamJob[Snapshot]):
+class GasJob(Job[GasSnapshot]):
     method = "/theo.v1.GasService/Simulate"
 
-    def __init__(self, case: Case, options: GasOptions, info: Info) -> None:
-        super().__init__(options, GasOptions, info)
-        self._case, initial = read_case(case)
+    def __init__(self, case: Case, options: SimulateOptions, info: Info) -> None:
+        super().__init__(options, SimulateOptions, info)
+        self._case, case_fields = read_case(case)
+        fields = options.get("fields", {})
+        if not isinstance(fields, Mapping):
+            raise TypeError(
+                "fields must map names to arrays; to choose the output, use snapshot_fields"
+            )
         self._resume = options.get("resume")
         # A saved state has taken the place of the case's own fields.
-        given = [*(() if self._resume else initial.items()), *options.get("initial", {}).items()]
-        self._initial = {
+        given = [*(() if self._resume else case_fields.items()), *fields.items()]
+        self._uploads = {
             _enums.code(pb.GasField, "a whole field", name): _whole_field(name, values, self._case)
             for name, values in given
         }
-        self._fields = _field_codes(options.get("fields", list(_enums.words(pb.GasField))))
+        self._snapshot_fields = _field_codes(
+            options.get("snapshot_fields", list(_enums.words(pb.GasField)))
+        )
         setup = pb.GasSetup(
             gas_case=self._case,
-            uploaded_fields=self._initial,
-            snapshot_fields=self._fields,
+            uploaded_fields=self._uploads,
+            snapshot_fields=self._snapshot_fields,
             checkpoints=options.get("checkpoints", False),
         )
         if saved := self._resume:
@@ -135,10 +71,10 @@ class GasJob(StreamJob[Snapshot]):
             setup.resume.state_version = saved.state_version
             setup.resume.state_bytes = len(saved.state)
         self.setup = pb.SimulateRequest(setup=setup).SerializeToString()
-        self._progress = options.get("progress") or (lambda _: None)
+        self._on_progress = options.get("on_progress") or (lambda _: None)
         self._open: _OpenSnapshot | None = None
         self._result: GasResult | None = None
-        self._latest: Snapshot | None = None
+        self._latest: GasSnapshot | None = None
 
     @property
     def result(self) -> GasResult:
@@ -149,7 +85,7 @@ class GasJob(StreamJob[Snapshot]):
         return self._result
 
     @property
-    def last_snapshot(self) -> Snapshot:
+    def last_snapshot(self) -> GasSnapshot:
         """Raises as `result` does, so that no earlier state passes for the last."""
         step = self.result.step
         if self._latest is None or self._latest.step != step:
@@ -157,7 +93,7 @@ class GasJob(StreamJob[Snapshot]):
         return self._latest
 
     def upload(self) -> Iterator[bytes]:
-        for code, values in self._initial.items():
+        for code, values in self._uploads.items():
             yield from self._chunks(code, values)
         state = memoryview(self._resume.state if self._resume else b"")
         for first in range(0, len(state), self._chunk_bytes):
@@ -165,7 +101,7 @@ class GasJob(StreamJob[Snapshot]):
             yield b"".join(_wire.nested(pb.SimulateRequest, "state", [piece]))
         yield pb.SimulateRequest(end={}).SerializeToString()
 
-    def accept(self, response: bytes) -> Snapshot | None:
+    def accept(self, response: bytes) -> GasSnapshot | None:
         message, bulk = _wire.split(pb.SimulateResponse, response, "field", "state")
         for chunk in bulk["field"]:
             self._opened().add_chunk(chunk)
@@ -173,12 +109,14 @@ class GasJob(StreamJob[Snapshot]):
             self._opened().add_state(piece)
         match message.WhichOneof("part"):
             case "queued":
-                self._queued(message.queued.jobs_ahead)
+                self._on_queued(message.queued.jobs_ahead)
             case "progress":
                 now = message.progress
-                self._progress(GasProgress(now.step, now.time, now.time_step, self._case.end_time))
+                self._on_progress(
+                    GasProgress(now.step, now.time, now.time_step, self._case.end_time)
+                )
             case "snapshot":
-                self._open = _OpenSnapshot(message.snapshot, self._case, self._fields)
+                self._open = _OpenSnapshot(message.snapshot, self._case, self._snapshot_fields)
             case "snapshot_end":
                 self._latest, self._open = self._opened().close(), None
                 return self._latest
@@ -231,13 +169,13 @@ class _OpenSnapshot:
     def add_state(self, piece: memoryview) -> None:
         self._state += piece
 
-    def close(self) -> Snapshot:
+    def close(self) -> GasSnapshot:
         saved = self._head.checkpoint
         whole = all(self._filled[code] == cells.size for code, cells in self._fields.items())
         if not whole or len(self._state) != saved.state_bytes:
             raise data_loss("part of a snapshot")
-        checkpoint = Checkpoint(saved.step, saved.time, saved.state_version, self._state)
-        return Snapshot(
+        checkpoint = GasCheckpoint(saved.step, saved.time, saved.state_version, self._state)
+        return GasSnapshot(
             self._head.step,
             self._head.time,
             {_enums.word(pb.GasField, code): cells for code, cells in self._fields.items()},
@@ -258,7 +196,9 @@ def _field_codes(names: Sequence[str]) -> list[pb.GasField]:
     codes = []
     for name in [names] if isinstance(names, str) else names:
         parts = [f"velocity_{axis}" for axis in "xyz"] if name == "velocity" else [name]
-        codes += [_enums.code(pb.GasField, "each of fields", part) for part in parts]
+        codes += [_enums.code(pb.GasField, "each of snapshot_fields", part) for part in parts]
+    if not codes:
+        raise ValueError("snapshot_fields must name at least one field")
     return list(dict.fromkeys(codes))
 
 
@@ -276,7 +216,7 @@ def _result(result: pb.GasResult) -> GasResult:
         status=_enums.word(pb.GasStatus, result.status),
         step=result.step,
         time=result.time,
-        cell=_xyz(result.cell) if result.status == pb.GAS_STATUS_UNPHYSICAL else None,
+        cell=_xyz(result.cell) if result.HasField("cell") else None,
         detail=result.detail,
         backend=backend_name(result.backend),
         streamed=result.streamed,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from theo import _enums, _wire
 from theo._errors import data_loss
-from theo._results import Floats
+from theo._pricing.results import Floats
 from theo.v1 import valuation_pb2 as pb
 
 # Each result's Column, and its field of Valuations.

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Unpack
 
 import grpc
 
-from theo import _updates
+from theo._connection import SERVICE, shard_metadata
 from theo._errors import error_of
-from theo._events import Disconnected, Event, Prices, Reconnected
-from theo._inputs import AmendInputs, RegisterInputs
-from theo._ledger import Ledger
+from theo._pricing.inputs import AmendInputs, RegisterInputs
+from theo._subscriptions import updates
+from theo._subscriptions.events import Disconnected, Event, Prices, Reconnected
+from theo._subscriptions.ledger import Ledger
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,9 @@ _OUTAGES = {
 }
 
 
+METHOD = SERVICE + "Subscribe"
+
+
 class BaseSubscription(ABC):
     """After a lost connection, it registers its chains again with their current inputs and spots.
 
@@ -42,8 +46,9 @@ class BaseSubscription(ABC):
     to be received, the newest wins.
     """
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, shard: str) -> None:
         self._address = address
+        self._metadata = shard_metadata(shard)
         self._ledger = Ledger()
         # Prices are keyed by their chain, so that newer ones replace them; the rest by number.
         self._inbox: OrderedDict[str | int, Event] = OrderedDict()
@@ -63,7 +68,7 @@ class BaseSubscription(ABC):
         self, chain: str, frame: pd.DataFrame | None = None, /, **inputs: Unpack[RegisterInputs]
     ) -> int:
         """Adds or replaces a chain, and returns the version that its prices or refusal carry."""
-        update = _updates.registration(chain, frame, inputs)
+        update = updates.registration(chain, frame, inputs)
         with self._input():
             return self._ledger.register(chain, update)
 
@@ -72,7 +77,7 @@ class BaseSubscription(ABC):
     ) -> int:
         """Changes some inputs together and returns the version. New contracts need their vols."""
         with self._input():
-            update = _updates.amendment(self._ledger.layout(chain), frame, inputs)
+            update = updates.amendment(self._ledger.layout(chain), frame, inputs)
             return self._ledger.amend(chain, update)
 
     def remove(self, chain: str) -> None:

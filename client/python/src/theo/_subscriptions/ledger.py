@@ -14,11 +14,13 @@ from dataclasses import dataclass, field
 
 import grpc
 
-from theo import _messages, _updates, _wire
-from theo._errors import Error, code_of
-from theo._events import Prices, Refused
-from theo._results import Valuations, backend_name
-from theo._updates import Layout, Update
+from theo import _wire
+from theo._errors import Error, code_of, data_loss
+from theo._info import backend_name
+from theo._pricing.messages import decode_valuations
+from theo._pricing.results import Valuations
+from theo._subscriptions.events import Prices, Refused
+from theo._subscriptions.updates import Layout, Update, fold
 from theo.v1 import subscription_pb2 as pb
 
 MAX_UNANSWERED_UPDATES = 4096
@@ -174,12 +176,11 @@ class Ledger:
             return None
         while chain.unanswered and chain.unanswered[0].message.version <= result.version:
             update = chain.unanswered.popleft()
-            chain.accepted = _updates.fold(chain.accepted, update) if chain.accepted else update
+            chain.accepted = fold(chain.accepted, update) if chain.accepted else update
         if not (chain.accepted and chain.accepted.layout and chain.accepted.names):
-            message = f"the daemon priced the chain {chain.name!r} before it was registered"
-            raise Error(grpc.StatusCode.DATA_LOSS, message)
+            raise data_loss(f"prices of the chain {chain.name!r} before it was registered")
         shape = chain.accepted.layout.shape
-        statuses, columns = _messages.decode_valuations(
+        statuses, columns = decode_valuations(
             taken["valuations"], chain.accepted.names, math.prod(shape)
         )
         valuations = Valuations(
@@ -194,6 +195,7 @@ class Ledger:
             result.version,
             result.spot,
             result.source == pb.RESULT_SOURCE_READ_OFF,
+            result.slice_age_seconds,
             valuations,
             chain.accepted.layout.frame,
         )

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypedDict, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from theo._results import Info
+from theo._info import Info
 
 T = TypeVar("T")
 
@@ -16,25 +16,25 @@ _CHUNK_BYTES = 1 << 20
 _FRAMING_BYTES = 64
 
 
-class StreamOptions(TypedDict, total=False):
+class JobOptions(TypedDict, total=False):
     # Told the count of jobs ahead, while the job waits its turn.
-    queued: Callable[[int], object] | None
+    on_queued: Callable[[int], object] | None
     # Seconds for the whole job.
     timeout: float | None
 
 
-class StreamJob(ABC, Generic[T]):
+class Job(ABC, Generic[T]):
     """Checks its inputs when it is made, as gRPC would hide an exception from `upload`."""
 
     method: str
     # The first message. The daemon answers it at once, or refuses the job.
     setup: bytes
 
-    def __init__(self, options: StreamOptions, keywords: type, info: Info) -> None:
+    def __init__(self, options: JobOptions, keywords: type, info: Info) -> None:
         if unknown := options.keys() - keywords.__annotations__.keys():
             raise TypeError(f"unexpected keyword {min(unknown)!r}")
         self.timeout = options.get("timeout")
-        self._queued = options.get("queued") or (lambda _: None)
+        self._on_queued = options.get("on_queued") or (lambda _: None)
         self._chunk_bytes = min(_CHUNK_BYTES, info.max_message_bytes - _FRAMING_BYTES)
 
     @abstractmethod

@@ -1,0 +1,123 @@
+"""The calls that the blocking and the asyncio client share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, overload
+
+from numpy.typing import ArrayLike
+
+from theo._connection import Deadline, Tls
+from theo._info import Info
+from theo._jobs.linear import LinearJob, SolveOptions, SparseMatrix
+from theo._pricing.calls import ImpliedVolCall, PriceCall, PricingCall, ScenarioCall
+from theo._pricing.inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What the calls return: a result in Client, and a coroutine of it in AsyncClient.
+ValuationsT = TypeVar("ValuationsT")
+ImpliedVolsT = TypeVar("ImpliedVolsT")
+FrameT = TypeVar("FrameT")
+ScenariosT = TypeVar("ScenariosT")
+FrameScenariosT = TypeVar("FrameScenariosT")
+SolutionT = TypeVar("SolutionT")
+
+
+class BaseClient(
+    ABC, Generic[ValuationsT, ImpliedVolsT, FrameT, ScenariosT, FrameScenariosT, SolutionT]
+):
+    """Turns each call's arguments into messages, which a subclass carries."""
+
+    def __init__(self, address: str | None, tls: Tls | None) -> None:
+        if address is None and tls is not None:
+            raise ValueError("TLS needs an address")
+        # Empty until a private daemon has started.
+        self.address = address or ""
+        # The daemon's, as of connecting. None while there is no connection.
+        self._info: Info | None = None
+
+    @overload
+    def price(
+        self, /, *, timeout: float | None = None, **inputs: Unpack[PriceInputs]
+    ) -> ValuationsT: ...
+    @overload
+    def price(
+        self, frame: pd.DataFrame, /, *, timeout: float | None = None, **inputs: Unpack[PriceInputs]
+    ) -> FrameT: ...
+    def price(
+        self,
+        frame: pd.DataFrame | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        **inputs: Unpack[PriceInputs],
+    ) -> Any:
+        """Prices arrays, which broadcast, or a frame's rows. A bad value fails its option alone."""
+        return self._call(PriceCall(frame, inputs, self._limits()), Deadline(timeout))
+
+    @overload
+    def implied_vol(
+        self, /, *, timeout: float | None = None, **inputs: Unpack[ImpliedVolInputs]
+    ) -> ImpliedVolsT: ...
+    @overload
+    def implied_vol(
+        self,
+        frame: pd.DataFrame,
+        /,
+        *,
+        timeout: float | None = None,
+        **inputs: Unpack[ImpliedVolInputs],
+    ) -> FrameT: ...
+    def implied_vol(
+        self,
+        frame: pd.DataFrame | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        **inputs: Unpack[ImpliedVolInputs],
+    ) -> Any:
+        """Finds the vols at which `price` returns the given prices."""
+        return self._call(ImpliedVolCall(frame, inputs, self._limits()), Deadline(timeout))
+
+    @overload
+    def scenario(
+        self, /, *, timeout: float | None = None, **inputs: Unpack[ScenarioInputs]
+    ) -> ScenariosT: ...
+    @overload
+    def scenario(
+        self,
+        frame: pd.DataFrame,
+        /,
+        *,
+        timeout: float | None = None,
+        **inputs: Unpack[ScenarioInputs],
+    ) -> FrameScenariosT: ...
+    def scenario(
+        self,
+        frame: pd.DataFrame | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        **inputs: Unpack[ScenarioInputs],
+    ) -> Any:
+        """Prices the options under every combination of the spot, vol and day shifts."""
+        return self._call(ScenarioCall(frame, inputs, self._limits()), Deadline(timeout))
+
+    def solve(
+        self, a: ArrayLike | SparseMatrix, b: ArrayLike, /, **options: Unpack[SolveOptions]
+    ) -> SolutionT:
+        """Solves A x = b, or raises LinearError."""
+        return self._solve(LinearJob(a, b, options, self._limits()))
+
+    def _limits(self) -> Info:
+        if self._info is None:
+            raise RuntimeError("the client is not connected")
+        return self._info
+
+    @abstractmethod
+    def _call(self, call: PricingCall, deadline: Deadline) -> Any: ...
+
+    @abstractmethod
+    def _solve(self, job: LinearJob) -> SolutionT: ...

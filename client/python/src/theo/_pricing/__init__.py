@@ -1,0 +1,1 @@
+"""Prices, implied vols and scenarios: from arrays or a frame to requests, and back."""

@@ -1,0 +1,1 @@
+"""Chains that the daemon keeps and prices at each tick."""

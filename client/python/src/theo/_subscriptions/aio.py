@@ -1,0 +1,91 @@
+"""A subscription that an asyncio task carries."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import grpc
+
+from theo._subscriptions.base import METHOD, BaseSubscription
+from theo._subscriptions.events import Event
+
+
+class AsyncSubscription(BaseSubscription):
+    """Subscription, for asyncio. Its input methods never wait, so they are not coroutines."""
+
+    def __init__(self, channel: grpc.aio.Channel, address: str, shard: str) -> None:
+        super().__init__(address, shard)
+        self._subscribe: Any = channel.stream_stream(METHOD)
+        self._changed = asyncio.Event()
+        self._task = asyncio.create_task(self._run(), name="theo-subscription")
+
+    async def receive(self, timeout: float | None = None) -> Event | None:
+        """The next event; None at the end. Raises TimeoutError after `timeout` seconds."""
+        async with asyncio.timeout(timeout):
+            await self._wait_for(self._can_receive)
+        return self._take_event()
+
+    async def close(self) -> None:
+        """Stops at once, whatever is unanswered."""
+        self._end()
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        while (event := await self.receive()) is not None:
+            yield event
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        self._changed.set()
+        yield
+
+    async def _wait_for(self, holds: Callable[[], bool]) -> None:
+        while not holds():
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _run(self) -> None:
+        try:
+            while not self._over:
+                await asyncio.sleep(self._on_end(*await self._stream()))
+        except Exception as failure:
+            self._end(failure)
+        finally:
+            self._end()
+
+    async def _stream(self) -> tuple[grpc.StatusCode, str | None]:
+        self._ledger.rewind()
+        call = self._subscribe(metadata=self._metadata)
+        writer = asyncio.create_task(self._write(call))
+        try:
+            async for response in call:
+                self._on_response(response)
+        except grpc.aio.AioRpcError as error:
+            return error.code(), error.details()
+        except asyncio.CancelledError:
+            # gRPC also raises this where the other end cancelled the call.
+            if self._task.cancelling():
+                raise
+            return grpc.StatusCode.CANCELLED, "the stream was cancelled"
+        finally:
+            writer.cancel()
+            call.cancel()
+        return grpc.StatusCode.OK, None
+
+    async def _write(self, call: Any) -> None:
+        # The reader learns why a stream has ended.
+        with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
+            while True:
+                await self._wait_for(self._can_write)
+                if not self._ledger.has_unsent:
+                    await call.done_writing()
+                    return
+                await call.write(self._ledger.next_request())

@@ -1,0 +1,98 @@
+"""A subscription that a thread carries."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import grpc
+
+from theo._subscriptions.base import METHOD, BaseSubscription
+from theo._subscriptions.events import Event
+
+
+class Subscription(BaseSubscription):
+    """Chains that the daemon keeps and prices at each tick. Iterate for events. Thread-safe."""
+
+    def __init__(self, channel: grpc.Channel, address: str, shard: str) -> None:
+        super().__init__(address, shard)
+        self._subscribe: Any = channel.stream_stream(METHOD)
+        self._condition = threading.Condition()
+        self._call: Any = None
+        # Tells the writer of an ended stream that it must take nothing more from the ledger.
+        self._streams_ended = 0
+        self._thread = threading.Thread(target=self._run, name="theo-subscription", daemon=True)
+        self._thread.start()
+
+    def receive(self, timeout: float | None = None) -> Event | None:
+        """The next event; None at the end. Raises TimeoutError after `timeout` seconds."""
+        with self._condition:
+            if not self._condition.wait_for(self._can_receive, timeout):
+                raise TimeoutError(f"no event within {timeout} s")
+            return self._take_event()
+
+    def close(self) -> None:
+        """Stops at once, whatever is unanswered."""
+        with self._condition:
+            self._end()
+            if self._call is not None:
+                self._call.cancel()
+        self._thread.join()
+
+    def __iter__(self) -> Iterator[Event]:
+        while (event := self.receive()) is not None:
+            yield event
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._condition:
+            self._condition.notify_all()
+            yield
+
+    def _run(self) -> None:
+        try:
+            while self._open():
+                pause = self._on_end(*self._read())
+                with self._condition:
+                    self._condition.wait_for(lambda: self._over, pause)
+        except Exception as failure:
+            self._end(failure)
+
+    def _open(self) -> bool:
+        with self._condition:
+            if self._over:
+                return False
+            self._ledger.rewind()
+            self._call = self._subscribe(
+                self._requests(self._streams_ended),
+                metadata=self._metadata,
+            )
+            return True
+
+    def _read(self) -> tuple[grpc.StatusCode, str | None]:
+        try:
+            for response in self._call:
+                self._on_response(response)
+        except grpc.RpcError as error:
+            return error.code(), error.details()
+        finally:
+            with self._changing():
+                self._streams_ended += 1
+                self._call.cancel()
+        return grpc.StatusCode.OK, None
+
+    def _requests(self, stream: int) -> Iterator[bytes]:
+        """gRPC asks for each once the last has gone, so ticks wait and merge in the ledger."""
+        while True:
+            with self._condition:
+                self._condition.wait_for(lambda: self._streams_ended > stream or self._can_write())
+                if self._streams_ended > stream or not self._ledger.has_unsent:
+                    return
+                request = self._ledger.next_request()
+            yield request
