@@ -95,7 +95,9 @@ def tls(keys, authority="daemon", identity="client", name="daemon"):
 
 
 def test_mutual_tls(connect, mutual_daemon, keys):
-    assert connect(mutual_daemon.address, tls=tls(keys)).price(**PUT).ok
+    client = connect(mutual_daemon.address, tls=tls(keys))
+    assert client.price(**PUT).ok
+    assert client.solve([[2]], [4]).x == [2]
 
 
 @pytest.mark.parametrize(

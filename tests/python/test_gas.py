@@ -150,6 +150,13 @@ def test_a_malformed_case(client, change, message):
         client.simulate(REST | change)
 
 
+def test_the_two_kinds_of_fields_are_not_confused(client):
+    with pytest.raises(TypeError, match="use snapshot_fields"):
+        client.simulate(REST, fields=["density"])
+    with pytest.raises(ValueError, match="at least one field"):
+        client.simulate(REST, snapshot_fields=[])
+
+
 def test_case_files(tmp_path):
     for example in (ROOT / "docs/examples").glob("*.json"):
         assert read_case(example)[0].end_time > 0
@@ -244,6 +251,15 @@ def test_a_cancelled_task_lets_the_next_job_run(daemon, runner):
             return solution.x, ahead[0], first.cancelled()
 
     assert runner.run(asyncio.wait_for(scenario(), PATIENCE)) == ([2], 1, True)
+
+
+def test_closing_the_client_cancels(client):
+    run = client.simulate(ENDLESS)
+    with pytest.raises(theo.Error, match="CANCELLED"):
+        [client.close() for _ in run]
+    assert_free(client.address)
+    with pytest.raises(RuntimeError, match="not connected"):
+        client.solve([[2]], [4])
 
 
 def test_a_lost_daemon(connect):

@@ -65,8 +65,8 @@ def test_any_form_of_matrix(client, form):
 
 
 def test_chunks_keep_to_the_daemons_message_limit(connect):
-    a, b, x = system(300)
-    with Daemon("127.0.0.1:0", "--max-message-bytes", "2000") as daemon:
+    a, b, x = system(500)
+    with Daemon("127.0.0.1:0", "--max-message-mib", "1") as daemon:
         client = connect(daemon.address)
         for matrix in (a, sparse.csr_array(a)):
             assert client.solve(matrix, b).x == pytest.approx(x, rel=1e-8)

@@ -3,7 +3,7 @@
 import asyncio
 import weakref
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
+from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import grpc
@@ -14,9 +14,9 @@ from theo._connection import Deadline, Tls
 from theo._daemon import PrivateDaemon
 from theo._errors import Error, error_of
 from theo._info import Info, parse_info
+from theo._jobs import stream
 from theo._jobs.gas import GasJob, SimulateOptions
 from theo._jobs.gas_case import Case
-from theo._jobs.job import Job, T
 from theo._jobs.linear import LinearJob, LinearSolution
 from theo._jobs.simulation import AsyncSimulation
 from theo._pricing.calls import PricingCall
@@ -25,7 +25,7 @@ from theo._pricing.table import Part
 from theo._subscriptions.aio import AsyncSubscription
 
 if TYPE_CHECKING:
-    import pandas as pd  # The base class names it in strings.
+    import pandas as pd
 
 
 class AsyncClient(
@@ -66,7 +66,7 @@ class AsyncClient(
     def simulate(self, case: Case, /, **options: Unpack[SimulateOptions]) -> AsyncSimulation:
         """`case` is a case file, or its contents. The run starts when it is iterated."""
         job = GasJob(case, options, self._limits())
-        return AsyncSimulation(job, self._stream(job))
+        return AsyncSimulation(job, stream.run_async(job, self._job_channel, self.address))
 
     async def info(self, *, timeout: float | None = None) -> Info:
         call = self._start(_connection.GET_INFO, b"", timeout)
@@ -85,6 +85,7 @@ class AsyncClient(
             await subscription.close()
         channel, self._channel, self._info = self._channel, None, None
         if channel is not None:
+            self._job_channel.close()
             await channel.close()
         if self._daemon:
             await asyncio.to_thread(self._daemon.close)
@@ -105,6 +106,8 @@ class AsyncClient(
         if self._private:
             self._daemon = await asyncio.to_thread(PrivateDaemon)
             self.address = self._daemon.address
+        # It connects only once a job needs it.
+        self._job_channel: grpc.Channel = _connection.open_channel(grpc, self.address, self._tls)
         self._channel = _connection.open_channel(grpc.aio, self.address, self._tls)
         self._info = await self.info(timeout=self._connect_timeout)
 
@@ -146,33 +149,5 @@ class AsyncClient(
         return call.result()
 
     async def _solve(self, job: LinearJob) -> LinearSolution:
-        (solution,) = [item async for item in self._stream(job)]
+        (solution,) = [x async for x in stream.run_async(job, self._job_channel, self.address)]
         return solution
-
-    async def _stream(self, job: Job[T]) -> AsyncGenerator[T]:
-        answered = asyncio.Event()
-
-        async def requests() -> AsyncIterator[bytes]:
-            yield job.setup
-            await answered.wait()
-            for request in job.upload():
-                yield request
-
-        start: Any = self._connected().stream_stream(job.method)
-        call = start(requests(), timeout=job.timeout)
-        try:
-            async for response in call:
-                answered.set()
-                if (item := job.accept(response)) is not None:
-                    yield item
-        except grpc.aio.AioRpcError as error:
-            raise error_of(error.code(), error.details(), self.address) from None
-        except asyncio.CancelledError:
-            # gRPC also raises this where the client was closed or the other end cancelled the call.
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            raise Error(grpc.StatusCode.CANCELLED, "the job was cancelled") from None
-        finally:
-            call.cancel()
-            answered.set()
-        job.finish()

@@ -1,9 +1,7 @@
 """The blocking client."""
 
-import threading
 import weakref
 from collections import deque
-from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import grpc
@@ -14,9 +12,9 @@ from theo._connection import Deadline, Tls
 from theo._daemon import PrivateDaemon
 from theo._errors import Error, error_of
 from theo._info import Info, parse_info
+from theo._jobs import stream
 from theo._jobs.gas import GasJob, SimulateOptions
 from theo._jobs.gas_case import Case
-from theo._jobs.job import Job, T
 from theo._jobs.linear import LinearJob, LinearSolution
 from theo._jobs.simulation import Simulation
 from theo._pricing.calls import PricingCall
@@ -68,7 +66,7 @@ class Client(
     def simulate(self, case: Case, /, **options: Unpack[SimulateOptions]) -> Simulation:
         """`case` is a case file, or its contents. The run starts when it is iterated."""
         job = GasJob(case, options, self._limits())
-        return Simulation(job, self._stream(job))
+        return Simulation(job, stream.run(job, self._channel, self.address))
 
     def info(self, *, timeout: float | None = None) -> Info:
         return parse_info(self._wait(self._start(_connection.GET_INFO, b"", timeout)))
@@ -126,27 +124,5 @@ class Client(
         return call.result()
 
     def _solve(self, job: LinearJob) -> LinearSolution:
-        (solution,) = self._stream(job)
+        (solution,) = stream.run(job, self._channel, self.address)
         return solution
-
-    def _stream(self, job: Job[T]) -> Generator[T]:
-        answered = threading.Event()
-
-        def requests() -> Iterator[bytes]:
-            yield job.setup
-            answered.wait()
-            yield from job.upload()
-
-        start: Any = self._channel.stream_stream(job.method)
-        call = start(requests(), job.timeout)
-        try:
-            for response in call:
-                answered.set()
-                if (item := job.accept(response)) is not None:
-                    yield item
-        except grpc.RpcError as error:
-            raise error_of(error.code(), error.details(), self.address) from None
-        finally:
-            call.cancel()
-            answered.set()
-        job.finish()
