@@ -1,8 +1,8 @@
 theo_library(theo_client
-  SOURCES chain_ledger.cc channel.cc client.cc duplex.cc price_stream.cc private_daemon.cc
-          subscription.cc
+  SOURCES chain_ledger.cc channel.cc client.cc duplex.cc gas.cc linear.cc price_stream.cc
+          private_daemon.cc subscription.cc
   PUBLIC theo_proto absl::status absl::statusor
-  PRIVATE theo_health_proto absl::flat_hash_map absl::strings)
+  PRIVATE theo_health_proto absl::flat_hash_map absl::function_ref absl::strings)
 target_include_directories(theo_client PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_compile_features(theo_client PUBLIC cxx_std_20)
 set_target_properties(theo_client PROPERTIES EXPORT_NAME client)

@@ -38,7 +38,8 @@ absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
   if (!channel.ok()) return channel.status();
   Client client(*std::move(channel));
   // The channel's state tells only that connecting failed; a call tells why.
-  absl::Status status = client.GetInfo(Clock::now() + options.connect_timeout).status();
+  const auto info = client.GetInfo(Clock::now() + options.connect_timeout);
+  absl::Status status = info.status();
   if (absl::IsDeadlineExceeded(status)) {
     return absl::UnavailableError(absl::StrCat(options.address, " did not answer within ",
                                                options.connect_timeout.count(), " ms"));
@@ -49,6 +50,7 @@ absl::StatusOr<Client> Client::Connect(const ConnectOptions& options) {
         status.code(),
         absl::StrCat(options.address, " did not answer as theod does: ", status.ToString()));
   }
+  client.max_message_bytes_ = info->max_message_bytes();
   return client;
 }
 
@@ -73,8 +75,7 @@ absl::StatusOr<v1::GetInfoResponse> Client::GetInfo(Clock::time_point deadline) 
 
 absl::Status Client::CheckHealth(Clock::time_point deadline) const {
   namespace health = grpc::health::v1;
-  health::HealthCheckRequest request;
-  request.set_service(v1::PricingService::service_full_name());
+  const health::HealthCheckRequest request;  // It names no service, as a daemon may lack any one.
   const auto response = Call(*channel_, &health::Health::Stub::Check, request, "", deadline);
   if (!response.ok()) return response.status();
   if (response->status() == health::HealthCheckResponse::SERVING) return absl::OkStatus();

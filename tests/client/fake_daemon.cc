@@ -176,8 +176,7 @@ ConnectOptions FakeDaemon::connect_options() const {
 std::vector<FakeDaemon::Call> FakeDaemon::calls() const { return service_->calls(); }
 
 void FakeDaemon::SetServing(bool serving) {
-  service_->server->GetHealthCheckService()->SetServingStatus(
-      v1::PricingService::service_full_name(), serving);
+  service_->server->GetHealthCheckService()->SetServingStatus(serving);
 }
 
 void FakeDaemon::Start() {

@@ -1,10 +1,14 @@
 // The entry point of the C++ client: a connection to a daemon and the calls on it.
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "theo/jobs.h"
 #include "theo/options.h"
 #include "theo/price_stream.h"
 #include "theo/subscription.h"
@@ -40,10 +44,31 @@ class Client {
   PriceStream OpenPriceStream(const StreamOptions& options = {}) const;
   Subscription Subscribe(const StreamOptions& options = {}) const;
 
+  // Solves A x = b, for an A given row by row. A system that has no answer is no error: check
+  // converged().
+  absl::StatusOr<LinearSolution> Solve(std::span<const double> matrix, std::span<const double> rhs,
+                                       const v1::LinearSettings& settings = {},
+                                       const SolveOptions& options = {}) const;
+  // The same for an A that is sparse, or not in memory.
+  absl::StatusOr<LinearSolution> SolveStreamed(const v1::LinearSetup& setup,
+                                               const Upload<v1::SolveRequest>& upload,
+                                               const SolveOptions& options = {}) const;
+
+  // Runs a gas case, with one snapshot in memory at a time. A run that turns unphysical is no
+  // error: check result.status().
+  absl::StatusOr<GasRun> Simulate(v1::GasSetup setup, const SimulateOptions& options = {}) const;
+  // The same for a volume that is too large for that. `deliver` gets each message of the answer;
+  // an error from it cancels the job, and is the call's.
+  absl::Status SimulateStreamed(
+      const v1::GasSetup& setup, const Upload<v1::SimulateRequest>& upload,
+      const std::function<absl::Status(const v1::SimulateResponse&)>& deliver,
+      const JobOptions& options = {}) const;
+
  private:
   explicit Client(std::shared_ptr<const internal::Channel> channel);
 
   std::shared_ptr<const internal::Channel> channel_;
+  std::size_t max_message_bytes_ = 0;  // The daemon's limit, as of Connect.
 };
 
 }  // namespace theo
