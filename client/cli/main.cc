@@ -1,275 +1,33 @@
-// The command line of `theo`.
+// `theo`: turns the flags into a job, and its outcome into an exit status.
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <iostream>
 
 #include "absl/time/clock.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/commands/daemon.h"
+#include "client/cli/commands/gas.h"
+#include "client/cli/flags.h"
+#include "client/cli/system/exit_status.h"
+#include "client/cli/system/interrupt.h"
 #include "client/cli/table/status.h"
 #include "client/probe/command.h"
 
 namespace theo::cli {
 namespace {
 
-constexpr int kCouldNotRun = 1;
-constexpr int kWrongCall = 2;
-
-constexpr char kTableHelp[] = R"(Columns of FILE:
-  type        put or call
-  style       european (the default) or american
-  spot        in currency
-  strike      in currency
-  years       to expiry; or expiry, a date or an instant, with --as-of
-  rate        a fraction a year, such as 0.05 or 5%
-  yield       the same; 0 by default
-  dividends   TIME:AMOUNT|TIME:AMOUNT, such as 0.25:1.5|2026-09-18:2%; none by default
-  underlying  any name
-)";
-
-constexpr char kVolHelp[] = "  vol         a fraction a year, such as 0.25 or 25%\n";
-
-// Everything that can be typed. Only the chosen command's flags are set.
-struct Flags {
-  std::string file;
-  AssumptionFlags assumptions;
-  std::optional<std::string> server;
-  std::string backend = "auto";
-  bool use_tls = false;
-  TlsOptions tls;
-  double connect_seconds = 5;
-  std::string accuracy = "standard";
-  std::string method = "grid";
-  SolveSettings settings;
-  bool greeks = false;
-  std::string format = "auto";
-
-  std::optional<std::string> spot_shifts, vol_shifts, day_shifts;
-  bool totals = false;
-  WatchOptions watch;
-  probe::Options probe;
-};
-
-template <typename Value>
-CLI::Option* AddOptional(CLI::App& command, const std::string& name, std::optional<Value>& target,
-                         const std::string& type, const std::string& help) {
-  return command
-      .add_option_function<Value>(
-          name, [&target](const Value& value) { target = value; }, help)
-      ->type_name(type);
-}
-
-// Unlike CLI::Range, this refuses NaN.
-CLI::Validator Between(double low, double high) {
-  const auto check = [=](const std::string& text) {
-    const double value = ReadAmount(text, {}).value_or(low - 1);
-    return value >= low && value <= high ? "" : absl::StrCat("must be from ", low, " to ", high);
-  };
-  return {check, ""};
-}
-
-void AddServerFlags(CLI::App& command, Flags& flags, const std::string& default_server) {
-  command.option_defaults()->group("Daemon");
-  AddOptional(command, "--server", flags.server, "ADDR",
-              "host:port or unix:PATH; by default, " + default_server);
-  command.add_option("--connect-timeout", flags.connect_seconds, "How long to wait for it; 5")
-      ->type_name("SECONDS")
-      ->check(Between(0.001, 86400));
-  command.add_flag("--tls", flags.use_tls, "Use TLS, as each of the next four flags also does");
-  command
-      .add_option("--tls-ca", flags.tls.ca_file, "Authorities to trust in place of the system's")
-      ->type_name("FILE");
-  CLI::Option* cert = command.add_option("--tls-cert", flags.tls.cert_file, "For mutual TLS");
-  CLI::Option* key = command.add_option("--tls-key", flags.tls.key_file, "Its private key");
-  cert->type_name("FILE")->needs(key);
-  key->type_name("FILE")->needs(cert);
-  command.add_option("--tls-server-name", flags.tls.server_name, "The name in its certificate")
-      ->type_name("NAME");
-}
-
-void AddDaemonFlags(CLI::App& command, Flags& flags) {
-  AddServerFlags(command, flags, "a private daemon is started");
-  command.add_option("--backend", flags.backend, "The private daemon's; auto")
-      ->check(CLI::IsMember({"auto", "cuda", "cpu"}))
-      ->excludes("--server");
-}
-
-void AddMethodFlags(CLI::App& command, Flags& flags, bool with_paper) {
-  command.option_defaults()->group("Method");
-  std::vector<std::string> accuracies = {"standard", "precise"};
-  if (with_paper) accuracies.emplace_back("paper");
-  command.add_option("--accuracy", flags.accuracy, "standard by default")
-      ->check(CLI::IsMember(accuracies));
-  command.add_option("--method", flags.method, "grid by default; closed-form is for Europeans")
-      ->check(CLI::IsMember({"grid", "closed-form"}));
-  if (!with_paper) return;
-  AddOptional(command, "--price-steps", flags.settings.price_steps, "N", "For paper; 150")
-      ->check(Between(6, 1024));
-  AddOptional(command, "--time-step", flags.settings.time_step_years, "YEARS", "For paper; 0.02")
-      ->check(Between(1e-9, 1000));
-}
-
-void AddMarketFlags(CLI::App& command, AssumptionFlags& flags) {
-  command.option_defaults()->group("Market (each in place of what FILE says)");
-  AddOptional(command, "--spot", flags.spot, "S", "The underlying's price");
-  AddOptional(command, "--rate", flags.rate, "R", "The risk-free rate, such as 0.042 or 4.2%");
-  AddOptional(command, "--yield", flags.yield, "Q", "The dividend yield or borrow cost");
-  command.add_option("--dividend", flags.dividends, "Cash or a percentage; may be repeated")
-      ->type_name("TIME:AMOUNT")
-      ->allow_extra_args(false);
-  AddOptional(command, "--type", flags.type, "put|call", "");
-  AddOptional(command, "--style", flags.style, "european|american", "");
-  AddOptional(command, "--as-of", flags.as_of, "TIME",
-              "The valuation time: a date, an instant or now");
-  AddOptional(command, "--expiry", flags.expiry, "TIME", "A date or an instant");
-  AddOptional(command, "--expiry-time", flags.expiry_time, "HH:MM", "When a date expires; 16:00");
-  AddOptional(command, "--time-zone", flags.time_zone, "ZONE",
-              "Of times that name none; America/New_York");
-}
-
-void AddCurveFlags(CLI::App& command, AssumptionFlags& flags) {
-  AddOptional(command, "--rate-curve", flags.rate_curve, "CURVE", "Zero rates: '0.5:4%|2:3.6%'")
-      ->excludes("--rate");
-  AddOptional(command, "--yield-curve", flags.yield_curve, "CURVE", "The same for the yield")
-      ->excludes("--yield");
-  command.add_flag("--forward-rates", flags.forward_rates, "The curves hold forward rates");
-}
-
-void AddFileFlags(CLI::App& command, Flags& flags) {
-  command.option_defaults()->group("Files");
-  AssumptionFlags& notation = flags.assumptions;
-  AddOptional(command, "--decimal", notation.decimal, "point|comma", "Settles 1.234 and 1,234");
-  AddOptional(command, "--date-order", notation.date_order, "dmy|mdy|ymd", "Settles 01/02/2026");
-  command.add_option("--percent", notation.percent_columns, "Columns in which 25 means 25%")
-      ->type_name("COLUMN,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("--format", flags.format, "auto: a table on a terminal, and CSV otherwise")
-      ->check(CLI::IsMember({"auto", "csv", "table"}));
-}
-
-CLI::App& AddFileCommand(CLI::App& app, Flags& flags, const std::string& name,
-                         const std::string& summary) {
-  CLI::App& command = *app.add_subcommand(name, summary);
-  command.add_option("FILE", flags.file, "A table, or - for standard input")->required();
-  return command;
-}
-
-void AddContractFlags(CLI::App& command, Flags& flags, bool from_vols) {
-  if (from_vols)
-    command.add_flag("--greeks", flags.greeks, "Add delta, gamma, theta, vega and rho");
-  AddMarketFlags(command, flags.assumptions);
-  AddCurveFlags(command, flags.assumptions);
-  AddMethodFlags(command, flags, /*with_paper=*/from_vols);
-  AddFileFlags(command, flags);
-  AddDaemonFlags(command, flags);
-}
-
-void AddPrice(CLI::App& app, Flags& flags) {
-  CLI::App& command = AddFileCommand(app, flags, "price", "Price a table of options");
-  AddContractFlags(command, flags, /*from_vols=*/true);
-  command.footer(absl::StrCat(kTableHelp, kVolHelp, R"(
-Example:
-  theo price docs/examples/american.csv --greeks)"));
-}
-
-void AddImpliedVol(CLI::App& app, Flags& flags) {
-  CLI::App& command =
-      AddFileCommand(app, flags, "implied-vol", "Find the vols of a table's prices");
-  AddContractFlags(command, flags, /*from_vols=*/false);
-  command.footer(absl::StrCat(kTableHelp, R"(  price       the quote, in currency
-
-Example:
-  theo implied-vol docs/examples/quotes.csv)"));
-}
-
-void AddScenario(CLI::App& app, Flags& flags) {
-  CLI::App& command =
-      AddFileCommand(app, flags, "scenario", "Price a table under shifts of spot, vol and time");
-  AddOptional(command, "--spot-shifts", flags.spot_shifts, "LIST", "Relative, such as -5%,0,5%");
-  AddOptional(command, "--vol-shifts", flags.vol_shifts, "LIST",
-              "Added to each vol: 1% is a point");
-  AddOptional(command, "--day-shifts", flags.day_shifts, "LIST", "Days that pass");
-  command.add_flag("--totals", flags.totals, "A row a scenario: the value of all positions");
-  AddContractFlags(command, flags, /*from_vols=*/true);
-  command.footer(
-      absl::StrCat(kTableHelp, kVolHelp, R"(  position    units held, negative where short; optional
-  multiplier  of the position; 1 by default
-
-A LIST holds numbers and ranges FROM:TO:STEP. With no shifts given, spots go -10%:10%:5%.
-
-Example:
-  theo scenario docs/examples/positions.csv --spot-shifts=-10%:10%:5% --day-shifts 0,7 --totals)"));
-}
-
-void AddWatch(CLI::App& app, Flags& flags) {
-  CLI::App& command =
-      AddFileCommand(app, flags, "watch", "Price a table at each spot read from standard input");
-  WatchOptions& watch = flags.watch;
-  command.add_flag("--replay", watch.replay, "Answer every tick, not only the newest");
-  command.add_flag("--solve-every-tick", watch.solve_every_tick, "Never interpolate a kept solve");
-  AddOptional(command, "--slice-age", watch.slice_age_seconds, "SECONDS",
-              "How long a solve is kept")
-      ->check(Between(1e-6, 86400));
-  CLI::Option* follow =
-      command.add_flag("--follow-clock", watch.follow_clock, "Let time pass from now");
-  AddContractFlags(command, flags, /*from_vols=*/true);
-  follow->excludes("--as-of");
-  command.footer(absl::StrCat(kTableHelp, kVolHelp, R"(
-A tick is a line with SPOT, or UNDERLYING SPOT. Where FILE is -, a blank line ends the table.
-
-Example:
-  seq 98 0.5 102 | theo watch docs/examples/puts.csv --replay)"));
-}
-
-void AddChain(CLI::App& app, Flags& flags) {
-  CLI::App& command =
-      AddFileCommand(app, flags, "chain", "Find the implied vols and Greeks of a downloaded chain");
-  AddOptional(command, "--price-column", flags.assumptions.price_column, "COLUMN",
-              "Take quotes from this column, not from the bid and ask");
-  AddMarketFlags(command, flags.assumptions);
-  AddOptional(command, "--future", flags.assumptions.future, "F",
-              "For options on a future, its price")
-      ->excludes("--spot")
-      ->excludes("--yield")
-      ->excludes("--dividend");
-  AddMethodFlags(command, flags, /*with_paper=*/false);
-  AddFileFlags(command, flags);
-  AddDaemonFlags(command, flags);
-  command.footer(
-      R"(FILE is a chain from Cboe or yfinance, or any table with strikes, types and quotes. Without
---yield, each expiry gets the yield at which its calls and puts agree.
-
-Example:
-  theo chain docs/examples/chain.csv --rate 4%)");
-}
-
-void AddCommands(CLI::App& app, Flags& flags) {
-  AddPrice(app, flags);
-  AddImpliedVol(app, flags);
-  AddChain(app, flags);
-  AddScenario(app, flags);
-  AddWatch(app, flags);
-
-  CLI::App& probe = *app.add_subcommand("probe", "Measure a daemon's latency");
-  probe::AddOptions(probe, flags.probe);
-  AddDaemonFlags(probe, flags);
-
-  CLI::App& health = *app.add_subcommand("health", "Exit with status 0 where a daemon serves");
-  AddServerFlags(health, flags, ConnectOptions().address);
-  health.footer("Example:\n  theo health --server 127.0.0.1:7460");
-}
-
-absl::StatusOr<DaemonChoice> ChooseDaemon(const Flags& flags, bool may_be_private) {
+absl::StatusOr<DaemonChoice> ChooseDaemon(const Flags& flags) {
   const TlsOptions& tls = flags.tls;
   const bool use_tls =
       flags.use_tls || !tls.ca_file.empty() || !tls.cert_file.empty() || !tls.server_name.empty();
-  if (!flags.server && may_be_private) {
+  if (!flags.server && flags.command != "health") {
     if (use_tls) return Unreadable("TLS needs --server");
-    return DaemonChoice{.backend = flags.backend};
+    DaemonChoice own{.backend = flags.backend};
+    if (flags.command == "solve") own.service = "linear";
+    if (flags.command == "gas") own.service = "gas";
+    return own;
   }
   ConnectOptions server;
   if (flags.server) server.address = *flags.server;
@@ -278,18 +36,15 @@ absl::StatusOr<DaemonChoice> ChooseDaemon(const Flags& flags, bool may_be_privat
   return DaemonChoice{.server = server};
 }
 
-absl::StatusOr<SolveSettings> ChooseSettings(const Flags& flags) {
-  SolveSettings settings = flags.settings;
-  if (flags.accuracy == "precise") settings.accuracy = Accuracy::kPrecise;
-  if (flags.accuracy == "paper") settings.accuracy = Accuracy::kPaper;
-  settings.closed_form = flags.method == "closed-form";
-  const bool paper = settings.accuracy == Accuracy::kPaper;
-  if (paper && settings.closed_form)
+absl::Status CheckSettings(const v1::Settings& settings) {
+  const bool paper = settings.accuracy() == v1::ACCURACY_PAPER;
+  if (paper && settings.method() == v1::METHOD_CLOSED_FORM) {
     return Unreadable("--accuracy paper is a grid, not a closed form");
-  if (!paper && (settings.price_steps || settings.time_step_years)) {
+  }
+  if (!paper && settings.has_paper_grid()) {
     return Unreadable("--price-steps and --time-step need --accuracy paper");
   }
-  return settings;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Ladder> ChooseLadder(const Flags& flags) {
@@ -311,31 +66,48 @@ absl::StatusOr<Ladder> ChooseLadder(const Flags& flags) {
   return ladder;
 }
 
-absl::StatusOr<Job> MakeJob(const std::string& command, Flags flags) {
+absl::StatusOr<Job> MakeJob(Flags flags) {
   if (flags.watch.follow_clock) flags.assumptions.as_of = "now";
   const bool aligned = flags.format == "auto" ? isatty(STDOUT_FILENO) : flags.format == "table";
   Job job{.file = flags.file,
+          .settings = flags.settings,
           .greeks = flags.greeks,
           .layout = aligned ? Layout::kAligned : Layout::kCsv};
   THEO_ASSIGN_OR_RETURN(job.assumptions, ReadAssumptions(flags.assumptions, absl::Now()));
-  THEO_ASSIGN_OR_RETURN(job.daemon, ChooseDaemon(flags, /*may_be_private=*/command != "health"));
-  THEO_ASSIGN_OR_RETURN(job.settings, ChooseSettings(flags));
+  THEO_ASSIGN_OR_RETURN(job.daemon, ChooseDaemon(flags));
+  THEO_RETURN_IF_ERROR(CheckSettings(job.settings));
   return job;
 }
 
-int Run(const std::string& command, const Flags& flags, Messages& messages) {
-  const auto exit_status = [&](const absl::Status& status, int on_error = kCouldNotRun) {
+absl::StatusOr<SolveJob> MakeSolveJob(SolveJob job, const Assumptions& assumptions) {
+  if (job.matrix_file == "-" && job.rhs_file == "-") {
+    return Unreadable("only one of A and B can come from standard input");
+  }
+  if (job.json && job.out == "-") return Unreadable("--json and --out - would mix their output");
+  job.decimal = assumptions.decimal;
+  return job;
+}
+
+int Run(const Flags& flags, Messages& messages) {
+  const std::string& command = flags.command;
+  const auto exit_status = [&](const absl::Status& status, int on_error = kFailed) {
     if (status.ok()) return 0;
     messages.Say(status.message());
     return on_error;
   };
-  const absl::StatusOr<Job> job = MakeJob(command, flags);
+  const absl::StatusOr<Job> job = MakeJob(flags);
   if (!job.ok()) return exit_status(job.status(), kWrongCall);
   if (command == "price") return exit_status(RunPrice(*job, messages));
   if (command == "implied-vol") return exit_status(RunImpliedVol(*job, messages));
   if (command == "chain") return exit_status(RunChain(*job, messages));
   if (command == "watch") return exit_status(RunWatch(*job, flags.watch, messages));
   if (command == "health") return exit_status(RunHealth(*job->daemon.server));
+  if (command == "gas") return RunGasOnDaemon(flags.gas, job->daemon, messages);
+  if (command == "solve") {
+    const absl::StatusOr<SolveJob> solve = MakeSolveJob(flags.solve, job->assumptions);
+    if (!solve.ok()) return exit_status(solve.status(), kWrongCall);
+    return exit_status(RunSolve(*solve, job->daemon, messages));
+  }
   if (command == "scenario") {
     const absl::StatusOr<Ladder> ladder = ChooseLadder(flags);
     if (!ladder.ok()) return exit_status(ladder.status(), kWrongCall);
@@ -347,23 +119,13 @@ int Run(const std::string& command, const Flags& flags, Messages& messages) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Prices options on a theod daemon, or on a private one that it starts.", "theo");
-  app.set_version_flag("--version", "theo " THEO_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer("Example:\n  theo price docs/examples/puts.csv");
-  Flags flags;
-  AddCommands(app, flags);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kWrongCall;
-  }
-  if (app.get_subcommands().empty()) {
-    std::cerr << app.help();
-    return kWrongCall;
-  }
+  const std::variant<Flags, int> parsed = ParseFlags(argc, argv);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
   Messages messages(std::cerr, isatty(STDERR_FILENO));
-  return Run(app.get_subcommands()[0]->get_name(), flags, messages);
+  const int status = Run(std::get<Flags>(parsed), messages);
+  // A shell stops its script only if the signal itself ends the command.
+  if (status != 0 && Interrupt::caught() != 0) std::raise(Interrupt::caught());
+  return status;
 }
 
 }  // namespace

@@ -37,11 +37,11 @@ void AddWorkload(CLI::App& command, Options& options) {
                        {{"puts", ChainKind::kPuts}, {"american", ChainKind::kAmerican}},
                        "European puts (batch mode's default), or American options with cash "
                        "dividends and their deltas (tick mode's)");
-  AddChoice<Accuracy>(command, "--accuracy", options.accuracy,
-                      {{"standard", Accuracy::kStandard},
-                       {"precise", Accuracy::kPrecise},
-                       {"paper", Accuracy::kPaper}},
-                      "The accuracy to ask for")
+  AddChoice<v1::Accuracy>(command, "--accuracy", options.accuracy,
+                          {{"standard", v1::ACCURACY_STANDARD},
+                           {"precise", v1::ACCURACY_PRECISE},
+                           {"paper", v1::ACCURACY_PAPER}},
+                          "The accuracy to ask for")
       ->default_str("standard");
   AddNumber(command, "--underlyings", options.underlyings, "Underlyings, served in turn");
   AddNumber(command, "--connections", options.connections, "Connections, each with a thread");

@@ -6,11 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "theo/v1/valuation.pb.h"
+
 namespace theo::probe {
 
 enum class Mode { kBatch, kTick };
 enum class ChainKind { kPuts, kAmerican };
-enum class Accuracy { kStandard, kPrecise, kPaper };
 enum class Arrivals { kFixed, kPoisson };
 
 // An arrival is one request in batch mode, and one tick in tick mode.
@@ -18,7 +19,7 @@ struct Options {
   Mode mode = Mode::kBatch;
   // Absent: puts in batch mode and at the paper's accuracy, else American.
   std::optional<ChainKind> chain;
-  Accuracy accuracy = Accuracy::kStandard;
+  v1::Accuracy accuracy = v1::ACCURACY_STANDARD;
   int options = 1000;
   int underlyings = 1;
   int connections = 1;

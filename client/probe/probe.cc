@@ -48,7 +48,7 @@ absl::Status Validate(const Options& options) {
   status.Update(Require(!options.solve_every_tick || options.mode == Mode::kTick,
                         "--solve-every-tick needs --mode tick"));
   status.Update(
-      Require(options.accuracy != Accuracy::kPaper || options.chain != ChainKind::kAmerican,
+      Require(options.accuracy != v1::ACCURACY_PAPER || options.chain != ChainKind::kAmerican,
               "--accuracy paper prices European puts only: use --chain puts"));
   return status;
 }

@@ -64,21 +64,16 @@ double BlackScholesPut(double spot, double strike, double years, double vol) {
   return strike * std::exp(-kRate * years) * normal(deviation - d1) - spot * normal(-d1);
 }
 
-v1::Accuracy ToProto(Accuracy accuracy) {
-  if (accuracy == Accuracy::kPaper) return v1::ACCURACY_PAPER;
-  return accuracy == Accuracy::kPrecise ? v1::ACCURACY_PRECISE : v1::ACCURACY_STANDARD;
-}
-
 // The accuracy's documented error plus the reference's. The paper's grid documents none; on these
 // puts it is off by about 2e-4.
-double Tolerance(Accuracy accuracy) {
+double Tolerance(v1::Accuracy accuracy) {
   constexpr double kPrecise = 2e-6;
-  if (accuracy == Accuracy::kPaper) return 5e-4;
-  return kPrecise + (accuracy == Accuracy::kPrecise ? kPrecise : 3e-5);
+  if (accuracy == v1::ACCURACY_PAPER) return 5e-4;
+  return kPrecise + (accuracy == v1::ACCURACY_PRECISE ? kPrecise : 3e-5);
 }
 
 ChainKind KindOf(const Options& options) {
-  const bool puts = options.mode == Mode::kBatch || options.accuracy == Accuracy::kPaper;
+  const bool puts = options.mode == Mode::kBatch || options.accuracy == v1::ACCURACY_PAPER;
   return options.chain.value_or(puts ? ChainKind::kPuts : ChainKind::kAmerican);
 }
 
@@ -94,7 +89,7 @@ Workload::Workload(const Options& options)
       tolerance_(Tolerance(options.accuracy)),
       timeout_(std::chrono::seconds(60 + static_cast<int>(options.timeout_seconds))) {
   base_.mutable_market()->set_rate(kRate);
-  base_.mutable_settings()->set_accuracy(ToProto(options.accuracy));
+  base_.mutable_settings()->set_accuracy(options.accuracy);
   if (american()) {
     AddAmericans(options.options, base_);
   } else {

@@ -177,15 +177,15 @@ TEST(PrivateDaemonTest, LeavesNothingBehindAKilledParent) {
 
 TEST(ProbeDaemonTest, AcceptsTheDaemonsPricesForEveryWorkload) {
   const PrivateDaemon daemon = StartPrivate();
-  using probe::Accuracy, probe::ChainKind, probe::Mode;
+  using probe::ChainKind, probe::Mode;
   for (probe::Options options : std::vector<probe::Options>{
            {},
-           {.accuracy = Accuracy::kPaper},
-           {.accuracy = Accuracy::kPrecise},
+           {.accuracy = v1::ACCURACY_PAPER},
+           {.accuracy = v1::ACCURACY_PRECISE},
            {.chain = ChainKind::kAmerican, .underlyings = 3},
            {.mode = Mode::kTick, .underlyings = 4, .connections = 2},
            {.mode = Mode::kTick, .solve_every_tick = true, .tick_step = 0.02},
-           {.mode = Mode::kTick, .accuracy = Accuracy::kPaper}}) {
+           {.mode = Mode::kTick, .accuracy = v1::ACCURACY_PAPER}}) {
     options.options = 20;
     options.rate_per_second = 100;
     options.seconds = 0.2;

@@ -129,8 +129,7 @@ TEST(ProbeTest, NamesTheFlagAtFault) {
       {"--idle-gaps", {.idle_gaps_seconds = {1, 0}}},
       {"--underlyings", {.options = 1'000'000, .underlyings = 1000}},
       {"--mode tick", {.solve_every_tick = true}},
-      {"--chain puts",
-       {.chain = probe::ChainKind::kAmerican, .accuracy = probe::Accuracy::kPaper}}};
+      {"--chain puts", {.chain = probe::ChainKind::kAmerican, .accuracy = v1::ACCURACY_PAPER}}};
   for (const auto& [flag, options] : cases) {
     EXPECT_THAT(probe::Validate(options), Fails(StatusCode::kInvalidArgument, flag));
   }

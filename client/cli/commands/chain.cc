@@ -7,6 +7,7 @@
 #include "client/cli/commands/pricer.h"
 #include "client/cli/commands/results.h"
 #include "client/cli/input/chain_file.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
 
 namespace theo::cli {
@@ -93,7 +94,7 @@ absl::Status WriteChain(const Chain& chain, const Results& results, Layout layou
 
 absl::Status RunChain(const Job& job, Messages& messages) {
   absl::StatusOr<Chain> chain = LoadChain(job, messages);
-  if (!chain.ok()) return InFile(job, chain.status());
+  if (!chain.ok()) return InFile(job.file, chain.status());
   THEO_ASSIGN_OR_RETURN(Pricer pricer, Pricer::Open(job, messages));
   THEO_RETURN_IF_ERROR(SetYields(job.assumptions, *chain, pricer, messages));
   THEO_ASSIGN_OR_RETURN(const Results results, Analyse(*chain, pricer));

@@ -1,39 +1,27 @@
-// The commands of `theo`. An error means that the job could not run; rows that fail are results.
+// The commands that price, and `health`. An error means that the job could not run; rows that fail
+// are results.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "client/cli/commands/daemon.h"
 #include "client/cli/input/assumptions.h"
 #include "client/cli/table/messages.h"
 #include "client/cli/table/writer.h"
 #include "theo/options.h"
+#include "theo/v1/valuation.pb.h"
 
 namespace theo::cli {
-
-struct DaemonChoice {
-  std::optional<ConnectOptions> server;  // Absent: start a private daemon.
-  std::string backend = "auto";          // The private daemon's.
-};
-
-enum class Accuracy { kStandard, kPrecise, kPaper };
-
-struct SolveSettings {
-  Accuracy accuracy = Accuracy::kStandard;
-  bool closed_form = false;
-  std::optional<uint32_t> price_steps;
-  std::optional<double> time_step_years;
-};
 
 // What every command on a file is given.
 struct Job {
   std::string file;
   Assumptions assumptions;
   DaemonChoice daemon;
-  SolveSettings settings;
+  v1::Settings settings;
   bool greeks = false;
   Layout layout = Layout::kCsv;
 };

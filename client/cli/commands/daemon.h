@@ -2,21 +2,27 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "absl/status/statusor.h"
-#include "client/cli/commands/commands.h"
 #include "theo/options.h"
 #include "theo/private_daemon.h"
 
 namespace theo::cli {
+
+struct DaemonChoice {
+  std::optional<ConnectOptions> server;  // Absent: start a private daemon.
+  std::string backend = "auto";          // The private daemon's.
+  std::string service = "pricing";       // The one that it offers.
+};
 
 // Must outlive its clients.
 class Daemon {
  public:
   static absl::StatusOr<Daemon> Open(const DaemonChoice& choice) {
     if (choice.server) return Daemon(*choice.server, std::nullopt);
-    absl::StatusOr<PrivateDaemon> own =
-        PrivateDaemon::Start({.arguments = {"--backend", choice.backend}});
+    absl::StatusOr<PrivateDaemon> own = PrivateDaemon::Start(
+        {.arguments = {"--backend", choice.backend, "--services", choice.service}});
     if (!own.ok()) return own.status();
     ConnectOptions options = own->connect_options();
     return Daemon(std::move(options), *std::move(own));

@@ -1,6 +1,7 @@
 // `theo health`.
 #include <cstdio>
 
+#include "absl/strings/str_join.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
@@ -13,11 +14,11 @@ absl::Status RunHealth(const ConnectOptions& server) {
   THEO_ASSIGN_OR_RETURN(const Client client, Client::Connect(server));
   THEO_RETURN_IF_ERROR(client.CheckHealth(deadline));
   THEO_ASSIGN_OR_RETURN(const v1::GetInfoResponse info, client.GetInfo(deadline));
-  std::puts(Printable(absl::StrCat("serving", info.degraded() ? " (degraded)" : "", " at ",
-                                   server.address, ": theod ", info.version(), ", ",
-                                   info.backend_detail()))
-                .c_str());
-  return absl::OkStatus();
+  const std::string line =
+      absl::StrCat("serving", info.degraded() ? " (degraded)" : "", " at ", server.address,
+                   ": theod ", info.version(), ", ", info.backend_detail(),
+                   "; services: ", absl::StrJoin(info.services(), ", "));
+  return WriteText(Printable(line) + "\n", stdout);
 }
 
 }  // namespace theo::cli

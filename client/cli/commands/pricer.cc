@@ -7,6 +7,7 @@
 #include <thread>
 #include <tuple>
 
+#include "client/cli/commands/backend_tally.h"
 #include "client/cli/commands/daemon.h"
 #include "client/cli/commands/wire.h"
 #include "client/cli/table/status.h"
@@ -58,9 +59,8 @@ auto Patiently(const Call& call, Batch batch) {
   }
 }
 
-v1::ScenarioRequest MakeScenarioRequest(const Book& book, Batch batch,
-                                        const SolveSettings& settings, const Ladder& ladder,
-                                        bool greeks) {
+v1::ScenarioRequest MakeScenarioRequest(const Book& book, Batch batch, const v1::Settings& settings,
+                                        const Ladder& ladder, bool greeks) {
   auto request = MakeRequest<v1::ScenarioRequest>(book, batch, settings, greeks);
   v1::Ladder& out = *request.mutable_ladder();
   out.mutable_spot_shifts()->Add(ladder.spot_shifts.begin(), ladder.spot_shifts.end());
@@ -106,7 +106,7 @@ struct Pricer::State {
 
   Daemon daemon;
   Client client;
-  SolveSettings settings;
+  v1::Settings settings;
   size_t batch_options;
   Messages& messages;
   BackendTally backends;
@@ -148,7 +148,7 @@ absl::StatusOr<Results> Pricer::ImpliedVols(const Book& book) {
   const auto call = [&](Batch batch) {
     v1::ImpliedVolRequest request;
     FillInputs(book, batch, *request.mutable_market(), *request.mutable_contracts());
-    *request.mutable_settings() = ToProto(state_->settings);
+    *request.mutable_settings() = state_->settings;
     for (const uint32_t index : batch) request.add_prices(book.options[index].quote);
     return state_->client.ImpliedVol(request);
   };

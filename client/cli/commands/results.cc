@@ -5,6 +5,7 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 
@@ -44,15 +45,11 @@ void ReportFailures(const std::vector<absl::string_view>& statuses, absl::string
                }));
 }
 
-absl::Status InFile(const Job& job, const absl::Status& status) {
-  return Within(job.file == "-" ? "standard input" : job.file, status);
-}
-
 absl::StatusOr<ContractTable> LoadContracts(const Job& job, Needs needs, Messages& messages) {
   absl::StatusOr<std::string> bytes = ReadBytes(job.file);
-  if (!bytes.ok()) return InFile(job, bytes.status());
+  if (!bytes.ok()) return InFile(job.file, bytes.status());
   auto contracts = ReadContractTable(*std::move(bytes), needs, job.assumptions, messages);
-  if (!contracts.ok()) return InFile(job, contracts.status());
+  if (!contracts.ok()) return InFile(job.file, contracts.status());
   if (contracts->table.row_count() == 0) messages.Say("the table has no rows");
   return contracts;
 }

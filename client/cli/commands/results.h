@@ -33,7 +33,6 @@ void ReportFailures(const std::vector<absl::string_view>& statuses, absl::string
                     Messages& messages);
 
 // An error names the file.
-absl::Status InFile(const Job& job, const absl::Status& status);
 absl::StatusOr<ContractTable> LoadContracts(const Job& job, Needs needs, Messages& messages);
 
 // The table's column names, then `added`, then "status".

@@ -2,6 +2,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/pricer.h"
 #include "client/cli/commands/results.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
 
 namespace theo::cli {
@@ -79,7 +80,7 @@ absl::Status RunScenario(const Job& job, const Ladder& ladder, bool totals, Mess
   THEO_ASSIGN_OR_RETURN(const ContractTable input,
                         LoadContracts(job, Needs::kVolsAndAnyPositions, messages));
   if (totals && !input.has_positions) {
-    return InFile(job, Unreadable("--totals needs a column \"position\""));
+    return InFile(job.file, Unreadable("--totals needs a column \"position\""));
   }
   if (const size_t rows = input.table.row_count() * ladder.size(); !totals && rows > kMaxRows) {
     return Unreadable("the output would have ", rows, " rows, and the limit is ", kMaxRows,

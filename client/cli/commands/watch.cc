@@ -9,12 +9,14 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "client/cli/commands/backend_tally.h"
 #include "client/cli/commands/board.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/daemon.h"
 #include "client/cli/commands/line_feed.h"
 #include "client/cli/commands/wire.h"
 #include "client/cli/input/tick.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 #include "theo/client.h"
@@ -36,7 +38,7 @@ absl::StatusOr<ContractTable> LoadFromStandardInput(const Job& job, Messages& me
     if ((bytes.ends_with("\n\n") || bytes.ends_with("\n\r\n")) && !IsBlank(bytes)) break;
   }
   auto input = ReadContractTable(std::move(bytes), Needs::kVols, job.assumptions, messages);
-  return input.ok() ? std::move(input) : InFile(job, input.status());
+  return input.ok() ? std::move(input) : InFile(job.file, input.status());
 }
 
 // The daemon's clock can only run on from instants.

@@ -5,8 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/strip.h"
+#include "client/cli/jobs/words.h"
 
 namespace theo::cli {
 namespace {
@@ -72,26 +71,10 @@ void FillInputs(const Book& book, Batch batch, v1::Market& market, v1::Contracts
   FillIfVaried(book, batch, &Option::yield, *contracts.mutable_dividend_yields());
 }
 
-v1::Settings ToProto(const SolveSettings& settings) {
-  v1::Settings out;
-  out.set_accuracy(settings.accuracy == Accuracy::kPaper     ? v1::ACCURACY_PAPER
-                   : settings.accuracy == Accuracy::kPrecise ? v1::ACCURACY_PRECISE
-                                                             : v1::ACCURACY_STANDARD);
-  out.set_method(settings.closed_form ? v1::METHOD_CLOSED_FORM : v1::METHOD_GRID);
-  if (settings.price_steps) out.mutable_paper_grid()->set_price_steps(*settings.price_steps);
-  if (settings.time_step_years) {
-    out.mutable_paper_grid()->set_time_step_years(*settings.time_step_years);
-  }
-  return out;
-}
-
 absl::string_view StatusName(int status) {
   static const auto names = [] {
     std::array<std::string, v1::OptionStatus_ARRAYSIZE> all;
-    for (size_t i = 0; i < all.size(); ++i) {
-      const std::string& name = v1::OptionStatus_Name(static_cast<v1::OptionStatus>(i));
-      all[i] = absl::AsciiStrToLower(absl::StripPrefix(name, "OPTION_STATUS_"));
-    }
+    for (size_t i = 0; i < all.size(); ++i) all[i] = Word(static_cast<v1::OptionStatus>(i));
     return all;
   }();
   // A newer daemon may know more reasons.
@@ -113,24 +96,6 @@ void CopyEntry(const v1::Valuations& valuations, size_t from, Results& results, 
   for (size_t i = 0; i < results.columns.size(); ++i) {
     results.columns[i][to] = ok ? columns[i]->Get(from) : std::numeric_limits<double>::quiet_NaN();
   }
-}
-
-bool BackendTally::Add(const v1::SolveReport& report) {
-  const std::array before = {cpu_, cuda_, degraded_};
-  const bool mixed = report.backend() == v1::BACKEND_MIXED;
-  cpu_ |= mixed || report.backend() == v1::BACKEND_CPU;
-  cuda_ |= mixed || report.backend() == v1::BACKEND_CUDA;
-  degraded_ |= report.degraded();
-  return before != std::array{cpu_, cuda_, degraded_};
-}
-
-std::string BackendTally::Describe() const {
-  if (!cpu_ && !cuda_ && !degraded_) return "";
-  return absl::StrCat("priced on ",
-                      !cuda_ ? "cpu"
-                      : cpu_ ? "cuda and cpu"
-                             : "cuda",
-                      degraded_ ? "; the daemon is degraded: its GPU has failed" : "");
 }
 
 }  // namespace theo::cli

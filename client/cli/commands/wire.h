@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/results.h"
@@ -17,14 +16,13 @@ namespace theo::cli {
 using Batch = std::span<const uint32_t>;
 
 void FillInputs(const Book& book, Batch batch, v1::Market& market, v1::Contracts& contracts);
-v1::Settings ToProto(const SolveSettings& settings);
 
 // The parts that PriceRequest, ScenarioRequest and Registration have in common.
 template <typename Request>
-Request MakeRequest(const Book& book, Batch batch, const SolveSettings& settings, bool greeks) {
+Request MakeRequest(const Book& book, Batch batch, const v1::Settings& settings, bool greeks) {
   Request request;
   FillInputs(book, batch, *request.mutable_market(), *request.mutable_contracts());
-  *request.mutable_settings() = ToProto(settings);
+  *request.mutable_settings() = settings;
   for (const uint32_t index : batch) request.add_vols(book.options[index].vol);
   for (int column = v1::COLUMN_PRICE; column <= (greeks ? v1::COLUMN_RHO : v1::COLUMN_PRICE);
        ++column) {
@@ -39,20 +37,5 @@ absl::string_view StatusName(int status);
 // An error unless there are `count` entries of each of the first `column_count` columns.
 absl::Status CheckSize(const v1::Valuations& valuations, size_t count, size_t column_count);
 void CopyEntry(const v1::Valuations& valuations, size_t from, Results& results, size_t to);
-
-// Which backends have answered.
-class BackendTally {
- public:
-  // Returns whether that changes the description.
-  bool Add(const v1::SolveReport& report);
-
-  // "priced on cpu". Empty where nothing needed solving.
-  std::string Describe() const;
-
- private:
-  bool cpu_ = false;
-  bool cuda_ = false;
-  bool degraded_ = false;
-};
 
 }  // namespace theo::cli

@@ -1,5 +1,3 @@
-find_package(ZLIB REQUIRED)
-
 # A gas run's files and command line, for `theo gas` and theo-gas-mpi. It makes no gRPC call.
 theo_library(theo_gas_files
   SOURCES case_file.cc checkpoint.cc command.cc npy_file.cc options.cc output_folder.cc profile.cc

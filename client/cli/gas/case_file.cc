@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/jobs/words.h"
+#include "client/cli/table/encoding.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 

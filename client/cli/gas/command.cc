@@ -13,8 +13,8 @@
 #include "client/cli/jobs/words.h"
 #include "client/cli/system/exit_status.h"
 #include "client/cli/system/interrupt.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
-#include "client/cli/table/table.h"
 #include "client/cli/table/writer.h"
 
 namespace theo::cli {
@@ -46,7 +46,7 @@ class Run {
   // Opens every file, so that what can be refused is refused before a solver starts.
   absl::Status Prepare() {
     const absl::StatusOr<CaseFile> file = LoadCase(options_, messages_);
-    if (!file.ok()) return Within(options_.case_file, file.status());
+    if (!file.ok()) return InFile(options_.case_file, file.status());
     const v1::GasCase& gas_case = *setup_.mutable_gas_case() = file->gas_case;
     if (!options_.resume) THEO_RETURN_IF_ERROR(OpenFieldFiles(*file));
     THEO_ASSIGN_OR_RETURN(folder_, OpenFolder(options_, gas_case));
@@ -62,7 +62,7 @@ class Run {
   }
 
   absl::Status Solve(GasSolver solve, const std::stop_token& stop) {
-    const absl::Status stopped = absl::CancelledError("interrupted");
+    const absl::Status stopped = Interrupted();
     const auto next_upload = [&] { return stop.stop_requested() ? stopped : NextUpload(); };
     const auto deliver = [&](const v1::SimulateResponse& response) {
       return stop.stop_requested() ? stopped : Take(response);
@@ -150,7 +150,7 @@ int RunGas(const GasOptions& options, GasSolver solve, Messages& messages) {
   if (!status.ok()) messages.Say(status.message());
   run.SayWhatIsKept();
   if (status.ok()) return 0;
-  return interrupt.exit_status() != 0 ? interrupt.exit_status() : kFailed;
+  return Interrupt::caught() != 0 ? kBySignal + Interrupt::caught() : kFailed;
 }
 
 }  // namespace theo::cli

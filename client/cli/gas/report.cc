@@ -41,25 +41,20 @@ std::string ClosingLine(const v1::GasSetup& setup, const v1::GasResult& result) 
       absl::StrFormat(", in %.3g s on %s%s (%.3g cell updates/s)", result.solve_seconds(),
                       Hardware(result.backend()), result.streamed() ? ", in slabs" : "",
                       CellUpdatesPerSecond(setup, result));
-  const v1::Index3& cell = result.cell();
   switch (result.status()) {
     case v1::GAS_STATUS_FINISHED:
       return absl::StrCat("finished at ", state, speed);
     case v1::GAS_STATUS_STEP_LIMIT:
       return absl::StrCat("stopped by max_steps at ", state, " of ", setup.gas_case().end_time(),
                           speed);
-    case v1::GAS_STATUS_UNPHYSICAL:
-      return absl::StrFormat(
-          "failed: step %d left cell (%d, %d, %d) unphysical; the last good "
-          "state is %s",
-          result.step() + 1, cell.x(), cell.y(), cell.z(), state);
     default:
-      return absl::StrCat("failed after ", state);
+      return absl::StrCat("failed (", Word(result.status()), "): the last good state is ", state);
   }
 }
 
 std::string ClosingJson(const v1::GasSetup& setup, const v1::GasResult& result) {
-  nlohmann::ordered_json out = {{"status", Word(result.status())},
+  nlohmann::ordered_json out = {{"format_version", 1},
+                                {"status", Word(result.status())},
                                 {"step", result.step()},
                                 {"time", result.time()},
                                 {"backend", Word(result.backend())},

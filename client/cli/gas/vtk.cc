@@ -1,13 +1,13 @@
 #include "client/cli/gas/vtk.h"
 
 #include <algorithm>
-#include <charconv>
 #include <vector>
 
 #include "absl/strings/substitute.h"
 #include "client/cli/gas/grid.h"
 #include "client/cli/jobs/words.h"
 #include "client/cli/table/status.h"
+#include "client/cli/table/writer.h"
 
 namespace theo::cli {
 namespace {
@@ -36,12 +36,6 @@ constexpr char kImageEnd[] = "\n  </AppendedData>\n</VTKFile>\n";
 
 constexpr v1::GasField kVelocity[] = {v1::GAS_FIELD_VELOCITY_X, v1::GAS_FIELD_VELOCITY_Y,
                                       v1::GAS_FIELD_VELOCITY_Z};
-
-// The shortest text that reads back as `value`.
-std::string Exact(double value) {
-  char digits[32];
-  return {digits, std::to_chars(digits, std::end(digits), value).ptr};
-}
 
 struct Array {
   const char* type() const {
@@ -82,8 +76,8 @@ std::string ImageStart(const v1::GasGrid& grid, const std::vector<Array>& arrays
   const v1::Vector3& size = grid.size();
   const std::string extent = absl::Substitute("0 $0 0 $1 0 $2", cells.x(), cells.y(), cells.z());
   const std::string spacing =
-      absl::Substitute("$0 $1 $2", Exact(size.x() / cells.x()), Exact(size.y() / cells.y()),
-                       Exact(size.z() / cells.z()));
+      absl::Substitute("$0 $1 $2", ExactText(size.x() / cells.x()), ExactText(size.y() / cells.y()),
+                       ExactText(size.z() / cells.z()));
   std::string shown_first;
   std::string list;
   for (const Array& array : arrays) {
@@ -92,7 +86,7 @@ std::string ImageStart(const v1::GasGrid& grid, const std::vector<Array>& arrays
     absl::SubstituteAndAppend(&list, kArray, array.type(), array.name, array.components.size(),
                               array.offset);
   }
-  return kProlog + absl::Substitute(kImageStart, extent, spacing, Exact(frame.time), frame.step,
+  return kProlog + absl::Substitute(kImageStart, extent, spacing, ExactText(frame.time), frame.step,
                                     shown_first, list);
 }
 
@@ -156,7 +150,7 @@ std::string SeriesIndex(std::span<const Frame> frames) {
       absl::StrCat(kProlog, "<VTKFile type=\"Collection\" version=\"1.0\">\n  <Collection>\n");
   for (const Frame& frame : frames) {
     absl::SubstituteAndAppend(&text, "    <DataSet timestep=\"$0\" part=\"0\" file=\"$1\"/>\n",
-                              Exact(frame.time), frame.FileName());
+                              ExactText(frame.time), frame.FileName());
   }
   return text + "  </Collection>\n</VTKFile>\n";
 }

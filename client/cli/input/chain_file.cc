@@ -45,31 +45,6 @@ Moment WithoutUtcMidnight(Moment moment) {
   return moment;
 }
 
-// Until February 2015, monthly options were dated the Saturday after their last day of trading.
-absl::CivilDay LastTradingDay(absl::CivilDay expiry) {
-  const bool saturday = absl::GetWeekday(expiry) == absl::Weekday::saturday;
-  return saturday && expiry < absl::CivilDay(2015, 2, 15) ? expiry - 1 : expiry;
-}
-
-// The day whose close gave the quotes of a US chain stamped at `local`, where the market was shut
-// by then. Index options trade through the night, and the last stock options until 16:15.
-std::optional<absl::CivilDay> DayOfLastClose(const Moment& local, bool index,
-                                             const MarketClock& clock) {
-  const auto is_weekend = [](absl::CivilDay day) {
-    return absl::GetWeekday(day) >= absl::Weekday::saturday;
-  };
-  absl::CivilDay day = local.day;
-  if (!is_weekend(day)) {
-    if (index) return std::nullopt;
-    if (*local.time_of_day > clock.close + absl::Minutes(15)) return day;
-    if (*local.time_of_day >= clock.open) return std::nullopt;
-  }
-  do {
-    --day;
-  } while (is_weekend(day));
-  return day;
-}
-
 absl::string_view JudgeQuotes(const Listing& listing, const Option& option) {
   if (option.years <= 0) return "expired";
   if (listing.bid <= 0 || listing.ask <= 0 || !(option.quote > 0)) return "no_quote";
@@ -380,8 +355,7 @@ class ChainReader {
     THEO_ASSIGN_OR_RETURN(const absl::Time stamped, clock.At(stamp, clock.close));
     const Moment local = MomentAt(stamped, LoadZone(clock.zone_name).value_or(absl::UTCTimeZone()));
     Snapshot snapshot{stamped, local.day};
-    if (const auto day = DayOfLastClose(local, index, clock);
-        day && has_symbols_ && !given_.as_of) {
+    if (const auto day = clock.DayOfLastClose(local, index); day && has_symbols_ && !given_.as_of) {
       THEO_ASSIGN_OR_RETURN(snapshot.as_of, clock.At({*day}, clock.close));
     }
     if (snapshots_.empty()) {

@@ -24,4 +24,25 @@ std::string MarketClock::Format(absl::Duration time_of_day) const {
          zone_name;
 }
 
+std::optional<absl::CivilDay> MarketClock::DayOfLastClose(const Moment& local, bool index) const {
+  const auto is_weekend = [](absl::CivilDay day) {
+    return absl::GetWeekday(day) >= absl::Weekday::saturday;
+  };
+  absl::CivilDay day = local.day;
+  if (!is_weekend(day)) {
+    if (index) return std::nullopt;
+    if (*local.time_of_day > close + absl::Minutes(15)) return day;
+    if (*local.time_of_day >= open) return std::nullopt;
+  }
+  do {
+    --day;
+  } while (is_weekend(day));
+  return day;
+}
+
+absl::CivilDay LastTradingDay(absl::CivilDay expiry) {
+  const bool saturday = absl::GetWeekday(expiry) == absl::Weekday::saturday;
+  return saturday && expiry < absl::CivilDay(2015, 2, 15) ? expiry - 1 : expiry;
+}
+
 }  // namespace theo::cli

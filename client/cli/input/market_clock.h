@@ -1,6 +1,7 @@
 // Turns dates into instants, and instants into year fractions.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -27,9 +28,16 @@ struct MarketClock {
   // "16:00 America/New_York".
   std::string Format(absl::Duration time_of_day) const;
 
+  // The day whose close gave the quotes of a US chain stamped at `local`, where the market was shut
+  // by then. Index options trade through the night, and the last stock options until 16:15.
+  std::optional<absl::CivilDay> DayOfLastClose(const Moment& local, bool index) const;
+
   std::string zone_name = "America/New_York";
   absl::Duration open = absl::Hours(9) + absl::Minutes(30);
   absl::Duration close = absl::Hours(16);
 };
+
+// Until February 2015, monthly options were dated the Saturday after their last day of trading.
+absl::CivilDay LastTradingDay(absl::CivilDay expiry);
 
 }  // namespace theo::cli

@@ -43,8 +43,6 @@ Interrupt::~Interrupt() {
   sem_destroy(&wake_relay);
 }
 
-int Interrupt::exit_status() const {
-  return caught_signal == 0 ? 0 : kSignalStatus + caught_signal;
-}
+int Interrupt::caught() { return caught_signal; }
 
 }  // namespace theo::cli

@@ -5,15 +5,14 @@
 #include <stop_token>
 #include <thread>
 
+#include "absl/status/status.h"
+
 namespace theo::cli {
 
 // While one exists, a first SIGINT or SIGTERM asks for a stop, and a second ends the process. Only
 // one may exist at a time.
 class Interrupt {
  public:
-  // A shell reports the end by a signal as this plus its number.
-  static constexpr int kSignalStatus = 128;
-
   Interrupt();
   Interrupt(const Interrupt&) = delete;
   Interrupt& operator=(const Interrupt&) = delete;
@@ -21,8 +20,8 @@ class Interrupt {
 
   std::stop_token token() const { return source_.get_token(); }
 
-  // 0 until a signal comes.
-  int exit_status() const;
+  // The signal that the latest Interrupt took, or 0.
+  static int caught();
 
  private:
   static constexpr int kSignals[] = {SIGINT, SIGTERM};
@@ -31,5 +30,7 @@ class Interrupt {
   std::stop_source source_;
   std::thread relay_;
 };
+
+inline absl::Status Interrupted() { return absl::CancelledError("interrupted"); }
 
 }  // namespace theo::cli

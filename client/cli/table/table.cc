@@ -1,15 +1,13 @@
 #include "client/cli/table/table.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 #include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "client/cli/table/encoding.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 #include "re2/re2.h"
@@ -288,20 +286,6 @@ std::string Table::ColumnNames() const {
   return absl::StrJoin(columns_, ", ", [](std::string* out, const Column& column) {
     out->append(Quoted(column.name));
   });
-}
-
-absl::StatusOr<std::string> ReadBytes(const std::string& path) {
-  std::FILE* file = path == "-" ? stdin : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return Unreadable("cannot open the file: ", std::strerror(errno));
-  std::string bytes;
-  char block[1 << 16];
-  while (bytes.size() <= Records::kMaxTextBytes && !std::feof(file) && !std::ferror(file)) {
-    bytes.append(block, std::fread(block, 1, sizeof block, file));
-  }
-  const int error = std::ferror(file) ? errno : 0;
-  if (file != stdin) std::fclose(file);
-  if (error != 0) return Unreadable("cannot read the file: ", std::strerror(error));
-  return bytes;
 }
 
 }  // namespace theo::cli

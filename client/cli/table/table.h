@@ -76,7 +76,4 @@ class Table {
   std::vector<Caption> captions_;
 };
 
-// The bytes of a file, or of standard input for "-".
-absl::StatusOr<std::string> ReadBytes(const std::string& path);
-
 }  // namespace theo::cli

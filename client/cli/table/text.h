@@ -1,17 +1,14 @@
-// Text as it is saved and typed, and as it is shown.
+// UTF-8 text as it is typed, and as it is shown.
 #pragma once
 
 #include <cstddef>
 #include <string>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/cli/table/messages.h"
 
 namespace theo::cli {
 
-// A file's bytes as valid UTF-8 whose lines end in "\n". Refuses what is not text.
-absl::StatusOr<std::string> DecodeText(std::string bytes, Messages& messages);
+bool IsAscii(absl::string_view text);
 
 // A cell without its typography: full-width forms, dashes and fixed spaces become ASCII, and outer
 // spaces and a spreadsheet's text marks (="12", '-12) go.

@@ -44,9 +44,7 @@ class CsvWriter final : public LineWriter {
 
   void Number(double value) override {
     StartCell();
-    if (std::isnan(value)) return;
-    char digits[32];
-    text.append(digits, std::to_chars(digits, std::end(digits), value + 0.0).ptr);  // Never "-0".
+    if (!std::isnan(value)) text += ExactText(value);
   }
 
   void EndLine() override {
@@ -131,6 +129,11 @@ void RenderWith(LineWriter& writer, const Sheet& sheet, bool with_header,
 }
 
 }  // namespace
+
+std::string ExactText(double value) {
+  char digits[32];
+  return {digits, std::to_chars(digits, std::end(digits), value + 0.0).ptr};
+}
 
 void RenderSheet(const Sheet& sheet, Layout layout, bool with_header,
                  absl::FunctionRef<void(absl::string_view)> emit) {

@@ -14,6 +14,9 @@ namespace theo::cli {
 
 enum class Layout { kCsv, kAligned };
 
+// The shortest text that reads back as `value`; never "-0".
+std::string ExactText(double value);
+
 // Takes the cells of one row, from left to right.
 class RowWriter {
  public:

@@ -130,7 +130,7 @@ Json PutsOnStream(const std::string& backend, double seconds, double rate_per_se
   probe::Options standard = Spinning(probe::Mode::kBatch, seconds);
   standard.rate_per_second = rate_per_second;
   probe::Options paper = standard;
-  paper.accuracy = probe::Accuracy::kPaper;
+  paper.accuracy = v1::ACCURACY_PAPER;
   return {{"paper", Row(paper, SpinningDaemon(backend))},
           {"standard", Row(standard, SpinningDaemon(backend))}};
 }

@@ -1,0 +1,323 @@
+#include "client/cli/flags.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "client/cli/jobs/words.h"
+#include "client/cli/system/exit_status.h"
+#include "client/probe/command.h"
+
+namespace theo::cli {
+namespace {
+
+constexpr char kTableHelp[] = R"(Columns of FILE:
+  type        put or call
+  style       european (the default) or american
+  spot        in currency
+  strike      in currency
+  years       to expiry; or expiry, a date or an instant, with --as-of
+  rate        a fraction a year, such as 0.05 or 5%
+  yield       the same; 0 by default
+  dividends   TIME:AMOUNT|TIME:AMOUNT, such as 0.25:1.5|2026-09-18:2%; none by default
+  underlying  any name
+)";
+
+constexpr char kVolHelp[] = "  vol         a fraction a year, such as 0.25 or 25%\n";
+
+template <typename Value>
+CLI::Option* AddOptional(CLI::App& command, const std::string& name, std::optional<Value>& target,
+                         const std::string& type, const std::string& help) {
+  return command
+      .add_option_function<Value>(
+          name, [&target](const Value& value) { target = value; }, help)
+      ->type_name(type);
+}
+
+// Unlike CLI::Range, this refuses NaN.
+CLI::Validator Between(double low, double high) {
+  const auto check = [=](const std::string& text) {
+    const double value = ReadAmount(text, {}).value_or(low - 1);
+    return value >= low && value <= high ? "" : absl::StrCat("must be from ", low, " to ", high);
+  };
+  return {check, ""};
+}
+
+template <typename Number>
+void AddNumber(CLI::App& command, const std::string& name, const std::string& type,
+               const std::string& help, const CLI::Validator& range,
+               const std::function<void(const Number&)>& take) {
+  command.add_option_function<Number>(name, take, help)->type_name(type)->check(range);
+}
+
+// Sets an enum of the API from its word.
+template <typename Message, typename Enum>
+void AddChoice(
+    CLI::App& command, const std::string& name, Message& message, void (Message::*set)(Enum),
+    const std::string& help,
+    const std::vector<std::string>& words = Words(*google::protobuf::GetEnumDescriptor<Enum>())) {
+  const auto take = [&message, set](const std::string& word) {
+    (message.*
+     set)(static_cast<Enum>(*ReadWord(*google::protobuf::GetEnumDescriptor<Enum>(), word)));
+  };
+  command.add_option_function<std::string>(name, take, help)->check(CLI::IsMember(words));
+}
+
+void AddServerFlags(CLI::App& command, Flags& flags, const std::string& default_server) {
+  command.option_defaults()->group("Daemon");
+  AddOptional(command, "--server", flags.server, "ADDR",
+              "host:port or unix:PATH; by default, " + default_server);
+  command.add_option("--connect-timeout", flags.connect_seconds, "How long to wait for it; 5")
+      ->type_name("SECONDS")
+      ->check(Between(0.001, 86400));
+  command.add_flag("--tls", flags.use_tls, "Use TLS, as each of the next four flags also does");
+  command
+      .add_option("--tls-ca", flags.tls.ca_file, "Authorities to trust in place of the system's")
+      ->type_name("FILE");
+  CLI::Option* cert = command.add_option("--tls-cert", flags.tls.cert_file, "For mutual TLS");
+  CLI::Option* key = command.add_option("--tls-key", flags.tls.key_file, "Its private key");
+  cert->type_name("FILE")->needs(key);
+  key->type_name("FILE")->needs(cert);
+  command.add_option("--tls-server-name", flags.tls.server_name, "The name in its certificate")
+      ->type_name("NAME");
+}
+
+void AddDaemonFlags(CLI::App& command, Flags& flags) {
+  AddServerFlags(command, flags, "a private daemon is started");
+  command.add_option("--backend", flags.backend, "The private daemon's; auto")
+      ->check(CLI::IsMember({"auto", "cuda", "cpu"}))
+      ->excludes("--server");
+}
+
+void AddMethodFlags(CLI::App& command, Flags& flags, bool with_paper) {
+  command.option_defaults()->group("Method");
+  v1::Settings& settings = flags.settings;
+  std::vector<std::string> accuracies = {"standard", "precise"};
+  if (with_paper) accuracies.emplace_back("paper");
+  AddChoice(command, "--accuracy", settings, &v1::Settings::set_accuracy, "standard by default",
+            accuracies);
+  AddChoice(command, "--method", settings, &v1::Settings::set_method,
+            "grid by default; closed-form is for Europeans", {"grid", "closed-form"});
+  if (!with_paper) return;
+  AddNumber<uint32_t>(
+      command, "--price-steps", "N", "For paper; 150", Between(6, 1024),
+      [&settings](uint32_t count) { settings.mutable_paper_grid()->set_price_steps(count); });
+  AddNumber<double>(
+      command, "--time-step", "YEARS", "For paper; 0.02", Between(1e-9, 1000),
+      [&settings](double years) { settings.mutable_paper_grid()->set_time_step_years(years); });
+}
+
+void AddMarketFlags(CLI::App& command, AssumptionFlags& flags) {
+  command.option_defaults()->group("Market (each in place of what FILE says)");
+  AddOptional(command, "--spot", flags.spot, "S", "The underlying's price");
+  AddOptional(command, "--rate", flags.rate, "R", "The risk-free rate, such as 0.042 or 4.2%");
+  AddOptional(command, "--yield", flags.yield, "Q", "The dividend yield or borrow cost");
+  command.add_option("--dividend", flags.dividends, "Cash or a percentage; may be repeated")
+      ->type_name("TIME:AMOUNT")
+      ->allow_extra_args(false);
+  AddOptional(command, "--type", flags.type, "put|call", "");
+  AddOptional(command, "--style", flags.style, "european|american", "");
+  AddOptional(command, "--as-of", flags.as_of, "TIME",
+              "The valuation time: a date, an instant or now");
+  AddOptional(command, "--expiry", flags.expiry, "TIME", "A date or an instant");
+  AddOptional(command, "--expiry-time", flags.expiry_time, "HH:MM", "When a date expires; 16:00");
+  AddOptional(command, "--time-zone", flags.time_zone, "ZONE",
+              "Of times that name none; America/New_York");
+}
+
+void AddCurveFlags(CLI::App& command, AssumptionFlags& flags) {
+  AddOptional(command, "--rate-curve", flags.rate_curve, "CURVE", "Zero rates: '0.5:4%|2:3.6%'")
+      ->excludes("--rate");
+  AddOptional(command, "--yield-curve", flags.yield_curve, "CURVE", "The same for the yield")
+      ->excludes("--yield");
+  command.add_flag("--forward-rates", flags.forward_rates, "The curves hold forward rates");
+}
+
+void AddDecimalFlag(CLI::App& command, AssumptionFlags& notation) {
+  AddOptional(command, "--decimal", notation.decimal, "point|comma", "Settles 1.234 and 1,234");
+}
+
+void AddFileFlags(CLI::App& command, Flags& flags) {
+  command.option_defaults()->group("Files");
+  AssumptionFlags& notation = flags.assumptions;
+  AddDecimalFlag(command, notation);
+  AddOptional(command, "--date-order", notation.date_order, "dmy|mdy|ymd", "Settles 01/02/2026");
+  command.add_option("--percent", notation.percent_columns, "Columns in which 25 means 25%")
+      ->type_name("COLUMN,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--format", flags.format, "auto: a table on a terminal, and CSV otherwise")
+      ->check(CLI::IsMember({"auto", "csv", "table"}));
+}
+
+CLI::App& AddFileCommand(CLI::App& app, Flags& flags, const std::string& name,
+                         const std::string& summary) {
+  CLI::App& command = *app.add_subcommand(name, summary);
+  command.add_option("FILE", flags.file, "A table, or - for standard input")->required();
+  return command;
+}
+
+void AddContractFlags(CLI::App& command, Flags& flags, bool from_vols) {
+  if (from_vols)
+    command.add_flag("--greeks", flags.greeks, "Add delta, gamma, theta, vega and rho");
+  AddMarketFlags(command, flags.assumptions);
+  AddCurveFlags(command, flags.assumptions);
+  AddMethodFlags(command, flags, /*with_paper=*/from_vols);
+  AddFileFlags(command, flags);
+  AddDaemonFlags(command, flags);
+}
+
+void AddPrice(CLI::App& app, Flags& flags) {
+  CLI::App& command = AddFileCommand(app, flags, "price", "Price a table of options");
+  AddContractFlags(command, flags, /*from_vols=*/true);
+  command.footer(absl::StrCat(kTableHelp, kVolHelp, R"(
+Example:
+  theo price docs/examples/american.csv --greeks)"));
+}
+
+void AddImpliedVol(CLI::App& app, Flags& flags) {
+  CLI::App& command =
+      AddFileCommand(app, flags, "implied-vol", "Find the vols of a table's prices");
+  AddContractFlags(command, flags, /*from_vols=*/false);
+  command.footer(absl::StrCat(kTableHelp, R"(  price       the quote, in currency
+
+Example:
+  theo implied-vol docs/examples/quotes.csv)"));
+}
+
+void AddScenario(CLI::App& app, Flags& flags) {
+  CLI::App& command =
+      AddFileCommand(app, flags, "scenario", "Price a table under shifts of spot, vol and time");
+  AddOptional(command, "--spot-shifts", flags.spot_shifts, "LIST", "Relative, such as -5%,0,5%");
+  AddOptional(command, "--vol-shifts", flags.vol_shifts, "LIST",
+              "Added to each vol: 1% is a point");
+  AddOptional(command, "--day-shifts", flags.day_shifts, "LIST", "Days that pass");
+  command.add_flag("--totals", flags.totals, "A row a scenario: the value of all positions");
+  AddContractFlags(command, flags, /*from_vols=*/true);
+  command.footer(
+      absl::StrCat(kTableHelp, kVolHelp, R"(  position    units held, negative where short; optional
+  multiplier  of the position; 1 by default
+
+A LIST holds numbers and ranges FROM:TO:STEP. With no shifts given, spots go -10%:10%:5%.
+
+Example:
+  theo scenario docs/examples/positions.csv --spot-shifts=-10%:10%:5% --day-shifts 0,7 --totals)"));
+}
+
+void AddWatch(CLI::App& app, Flags& flags) {
+  CLI::App& command =
+      AddFileCommand(app, flags, "watch", "Price a table at each spot read from standard input");
+  WatchOptions& watch = flags.watch;
+  command.add_flag("--replay", watch.replay, "Answer every tick, not only the newest");
+  command.add_flag("--solve-every-tick", watch.solve_every_tick, "Never interpolate a kept solve");
+  AddOptional(command, "--slice-age", watch.slice_age_seconds, "SECONDS",
+              "How long a solve is kept")
+      ->check(Between(1e-6, 86400));
+  CLI::Option* follow =
+      command.add_flag("--follow-clock", watch.follow_clock, "Let time pass from now");
+  AddContractFlags(command, flags, /*from_vols=*/true);
+  follow->excludes("--as-of");
+  command.footer(absl::StrCat(kTableHelp, kVolHelp, R"(
+A tick is a line with SPOT, or UNDERLYING SPOT. Where FILE is -, a blank line ends the table.
+
+Example:
+  seq 98 0.5 102 | theo watch docs/examples/puts.csv --replay)"));
+}
+
+void AddChain(CLI::App& app, Flags& flags) {
+  CLI::App& command =
+      AddFileCommand(app, flags, "chain", "Find the implied vols and Greeks of a downloaded chain");
+  AddOptional(command, "--price-column", flags.assumptions.price_column, "COLUMN",
+              "Take quotes from this column, not from the bid and ask");
+  AddMarketFlags(command, flags.assumptions);
+  AddOptional(command, "--future", flags.assumptions.future, "F",
+              "For options on a future, its price")
+      ->excludes("--spot")
+      ->excludes("--yield")
+      ->excludes("--dividend");
+  AddMethodFlags(command, flags, /*with_paper=*/false);
+  AddFileFlags(command, flags);
+  AddDaemonFlags(command, flags);
+  command.footer(
+      R"(FILE is a chain from Cboe or yfinance, or any table with strikes, types and quotes. Without
+--yield, each expiry gets the yield at which its calls and puts agree.
+
+Example:
+  theo chain docs/examples/chain.csv --rate 4%)");
+}
+
+void AddSolve(CLI::App& app, Flags& flags) {
+  CLI::App& command = *app.add_subcommand("solve", "Solve a linear system A x = b");
+  SolveJob& job = flags.solve;
+  command.add_option("A", job.matrix_file, "Matrix Market or CSV, or - for standard input")
+      ->required();
+  AddOptional(command, "B", job.rhs_file, "TEXT", "The same; without it, b is A times all ones");
+
+  command.option_defaults()->group("Method");
+  v1::LinearSettings& settings = job.settings;
+  AddChoice(command, "--method", settings, &v1::LinearSettings::set_method,
+            "auto, the default, turns to LU where iterating fails or costs more");
+  AddChoice(command, "--preconditioner", settings, &v1::LinearSettings::set_preconditioner,
+            "none by default, but auto chooses");
+  AddChoice(command, "--precision", settings, &v1::LinearSettings::set_precision,
+            "double by default; mixed works in float and refines in double");
+  AddNumber<double>(command, "--tolerance", "R", "The relative residual to reach; 1e-10",
+                    Between(1e-300, 0.5),
+                    [&settings](double residual) { settings.set_tolerance(residual); });
+  AddNumber<uint32_t>(command, "--max-iterations", "N", "By default, the daemon chooses",
+                      Between(1, 1e9),
+                      [&settings](uint32_t count) { settings.set_max_iterations(count); });
+
+  command.option_defaults()->group("Files");
+  AddOptional(command, "--out", job.out, "FILE",
+              "Write x there: Matrix Market, or CSV if it ends in .csv");
+  command.add_flag("--json", job.json, "Print the outcome, and x unless --out has it");
+  AddDecimalFlag(command, flags.assumptions);
+  AddDaemonFlags(command, flags);
+  command.footer("Example:\n  theo solve docs/examples/heat.mtx docs/examples/heat_rhs.csv");
+}
+
+void AddCommands(CLI::App& app, Flags& flags) {
+  AddPrice(app, flags);
+  AddImpliedVol(app, flags);
+  AddChain(app, flags);
+  AddScenario(app, flags);
+  AddWatch(app, flags);
+  AddSolve(app, flags);
+
+  CLI::App& gas = *app.add_subcommand("gas", "Simulate the flow of a gas");
+  AddGasOptions(gas, flags.gas);
+  AddDaemonFlags(gas, flags);
+
+  CLI::App& probe = *app.add_subcommand("probe", "Measure a daemon's latency");
+  probe::AddOptions(probe, flags.probe);
+  AddDaemonFlags(probe, flags);
+
+  CLI::App& health = *app.add_subcommand("health", "Exit with status 0 where a daemon serves");
+  AddServerFlags(health, flags, ConnectOptions().address);
+  health.footer("Example:\n  theo health --server 127.0.0.1:7460");
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, char** argv) {
+  CLI::App app("Prices options and runs the other solvers, on a theod daemon or on a private one.",
+               "theo");
+  app.set_version_flag("--version", "theo " THEO_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Example:\n  theo price docs/examples/puts.csv");
+  Flags flags;
+  AddCommands(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongCall;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongCall;
+  }
+  flags.command = app.get_subcommands()[0]->get_name();
+  return flags;
+}
+
+}  // namespace theo::cli

@@ -1,0 +1,40 @@
+// The command line of `theo`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "client/cli/commands/commands.h"
+#include "client/cli/commands/solve.h"
+#include "client/cli/gas/options.h"
+#include "client/probe/options.h"
+
+namespace theo::cli {
+
+// Everything that can be typed. Only the chosen command's flags are set.
+struct Flags {
+  std::string command;
+  std::string file;
+  AssumptionFlags assumptions;
+  std::optional<std::string> server;
+  std::string backend = "auto";
+  bool use_tls = false;
+  TlsOptions tls;
+  double connect_seconds = 5;
+  v1::Settings settings;
+  bool greeks = false;
+  std::string format = "auto";
+
+  std::optional<std::string> spot_shifts, vol_shifts, day_shifts;
+  bool totals = false;
+  WatchOptions watch;
+  probe::Options probe;
+  SolveJob solve;
+  GasOptions gas;
+};
+
+// Gives an exit status where all is done: the help was asked for, or the call was wrong.
+std::variant<Flags, int> ParseFlags(int argc, char** argv);
+
+}  // namespace theo::cli
