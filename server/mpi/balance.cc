@@ -21,6 +21,16 @@ static_assert(kMaxWindows * kLeastWindowInMoves * kLeastGain > 1);
 
 double Slowest(const Timing& timing) { return *std::ranges::max_element(timing); }
 
+// Of all the ranks' work. Windows differ in length, so their seconds do not compare.
+double MedianShare(std::span<const Timing> windows, size_t rank) {
+  std::vector<double> shares;
+  for (const Timing& window : windows)
+    shares.push_back(window[rank] > 0 ? window[rank] / std::reduce(window.begin(), window.end())
+                                      : 0);
+  std::ranges::sort(shares);
+  return shares[shares.size() / 2];
+}
+
 // What the window would have taken under another partition.
 double Predict(const Timing& window, const Partition& present, const Partition& other) {
   double slowest = 0;
@@ -65,10 +75,9 @@ std::optional<Partition> BetterPartition(const Partition& present, std::span<con
   if (history.size() < kRecentWindows) return std::nullopt;
   std::vector<double> speeds;
   for (size_t rank = 0; rank < present.size(); ++rank) {
-    double seconds = 0;
-    for (const Timing& window : history.last(kRecentWindows)) seconds += window[rank];
-    if (!(seconds > 0)) return std::nullopt;
-    speeds.push_back(static_cast<double>(present[rank]) / seconds);
+    const double share = MedianShare(history.last(kRecentWindows), rank);
+    if (!(share > 0)) return std::nullopt;
+    speeds.push_back(static_cast<double>(present[rank]) / share);
   }
   Partition proposal = SplitBySpeed(std::reduce(present.begin(), present.end()), speeds);
 

@@ -54,6 +54,11 @@ TEST(BetterPartition, NeedsThreeWindowsThatAgree) {
   EXPECT_EQ(after({{0, 1}, {0, 1}, {0, 1}}), std::nullopt);
 }
 
+TEST(BetterPartition, TakesNoLayersFromARankForOneSlowWindow) {
+  const std::vector<Timing> history = {{1, 2, 1}, {1.5, 2, 1}, {1, 2, 1}};
+  EXPECT_THAT(BetterPartition({100, 100, 100}, history, 0), Optional(ElementsAre(120, 60, 120)));
+}
+
 TEST(BetterPartition, LeavesASmallImbalance) {
   EXPECT_EQ(BetterPartition({500, 500}, std::vector<Timing>(99, {1, 1.1}), 0), std::nullopt);
   EXPECT_NE(BetterPartition({500, 500}, std::vector<Timing>(99, {1, 1.12}), 0), std::nullopt);

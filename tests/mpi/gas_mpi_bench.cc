@@ -24,11 +24,11 @@ using Json = nlohmann::ordered_json;
 using testing::Command;
 
 constexpr char kProgram[] = "theo-gas-mpi";
-constexpr int kSide = 128;
-constexpr int kLayersPerRank = 256;
+constexpr int kSide = 64;
+constexpr int kLayersPerRank = 512;
 constexpr int kRepeats = 3;
-constexpr double kRunSeconds = 0.8;
-constexpr int kBalancedRunLengths = 6;
+constexpr double kRunSeconds = 0.6;
+constexpr int kBalancedRunLengths = 8;
 constexpr std::chrono::seconds kPatience(60);
 
 struct Cores {
@@ -122,7 +122,8 @@ class Launcher {
   static Timed Finish(testing::Process& run, int steps) {
     if (run.Wait(kPatience) != 0) throw std::runtime_error("theo-gas-mpi failed: " + run.err());
     const Json result = Json::parse(run.out());
-    return {result.at("solve_seconds").get<double>() / steps, result.at("detail")};
+    // A run begins with a step of length 0, which measures the first state.
+    return {result.at("solve_seconds").get<double>() / (steps + 1), result.at("detail")};
   }
 
   std::vector<int> cores_;
