@@ -48,12 +48,11 @@ class Cells {
   size_t label_count() const { return std::ranges::find_if(cells_, IsValue) - cells_.begin(); }
   bool HasValues() const { return label_count() < size(); }
 
-  // Whether the cells are 0, 1, 2 and so on.
-  bool CountsFromZero() const {
-    for (size_t i = 0; i < size(); ++i) {
-      if (cells_[i] != absl::StrCat(i)) return false;
-    }
-    return true;
+  // Whether the cells after the labels are `first`, `first` + 1 and so on.
+  bool CountsFrom(size_t first) const {
+    return std::ranges::all_of(all().subspan(label_count()), [&](absl::string_view cell) {
+      return cell == absl::StrCat(first++);
+    });
   }
 
  private:
@@ -117,8 +116,8 @@ class CsvReader final : public MatrixReader {
       const Cells cells(rest[0], separator_);
       rest = rest.subspan(1);
       if (cells.size() == 0) continue;
-      if (IsFirstRow(cells, rest, /*has_names=*/name_count == cells.size())) {
-        labels_ = std::max<size_t>(cells.label_count(), empty_corner && cells.size() > 1);
+      if (const auto labels = LabelsIfFirstRow(cells, rest, name_count == cells.size())) {
+        labels_ = std::max<size_t>(*labels, empty_corner && cells.size() > 1);
         columns_ = cells.size() - labels_;
         if (labels_ > 0 && !cells.all()[labels_ - 1].empty()) {
           messages_.Say(name_, ": taking the first ", Counted(labels_, "column"), " as labels");
@@ -132,21 +131,30 @@ class CsvReader final : public MatrixReader {
     return Unreadable("no line is a row of numbers; the file starts with ", Quoted(first_line));
   }
 
-  bool IsFirstRow(const Cells& cells, std::span<const absl::string_view> below,
-                  bool has_names) const {
-    if (!cells.HasValues()) return false;
+  // If these cells are the first row, the count of labels that each row has.
+  std::optional<size_t> LabelsIfFirstRow(const Cells& cells,
+                                         std::span<const absl::string_view> below,
+                                         bool has_names) const {
+    if (!cells.HasValues()) return std::nullopt;
+    size_t labels = cells.label_count();
     size_t rows_below = 0;
     for (const absl::string_view line : below) {
       const Cells row(line, separator_);
       if (!row.HasValues()) continue;
-      // A title or a column's name may hold a number too.
-      const bool alike = row.size() == cells.size() && row.label_count() == cells.label_count();
-      if (rows_below == 0 && cells.label_count() > 0 && !alike) return false;
+      if (rows_below == 0 && labels > 0) {
+        // A title may hold a number too, and columns may be numbered. Any other line that starts
+        // with more text than the next is a row with a bad cell.
+        const bool numbered = !has_names && (cells.CountsFrom(0) || cells.CountsFrom(1));
+        if (row.size() != cells.size() || (numbered && row.label_count() < labels))
+          return std::nullopt;
+        labels = std::min(labels, row.label_count());
+      }
       if (++rows_below > cells.size()) break;
     }
-    // pandas names columns by their numbers.
+    // pandas numbers its columns from 0, with or without its index.
     const bool one_row_too_many = rows_below == cells.size() || !lines_.all_is_ahead();
-    return has_names || !(cells.size() > 1 && cells.CountsFromZero() && one_row_too_many);
+    const bool numbered = !has_names && cells.size() > 1 && cells.CountsFrom(0);
+    return numbered && one_row_too_many ? std::nullopt : std::optional(labels);
   }
 
   void NoteSkipped(size_t line, const Cells& cells) {

@@ -52,8 +52,8 @@ class MatrixMarketReader final : public MatrixReader {
       if (!has_banner && IsBanner(*line)) {
         THEO_RETURN_IF_ERROR(ReadBanner(*line));
         has_banner = true;
-      } else if (const Words words(*line); words.count > 0) {
-        if (has_banner) return ReadSizes(words);
+      } else if (Words(*line).count > 0) {
+        if (has_banner) return ReadSizes(*line);
         return Fault("expected a banner such as ", kExampleBanner, ", found ", Quoted(*line));
       }
     }
@@ -87,14 +87,16 @@ class MatrixMarketReader final : public MatrixReader {
 
   size_t index_count() const { return vector_ ? 1 : 2; }
 
-  absl::Status ReadSizes(const Words& words) {
+  absl::Status ReadSizes(absl::string_view line) {
+    const Words words(line);
     const size_t wanted = index_count() + !array_;
     columns_ = 1;
     if (words.count != wanted || !absl::SimpleAtoi(words.first[0], &rows_) ||
         (!vector_ && !absl::SimpleAtoi(words.first[1], &columns_)) ||
         (!array_ && !absl::SimpleAtoi(words.first[wanted - 1], &entry_count_))) {
       return Fault("expected the counts of rows", vector_ ? "" : " and columns",
-                   array_ ? "" : ", and of entries", ", as whole numbers below 2^32");
+                   array_ ? "" : ", and of entries", ", as whole numbers below 2^32, found ",
+                   Quoted(line));
     }
     if (rows_ == 0 || columns_ == 0) return Fault("the matrix is ", rows_, " by ", columns_);
     if (symmetry_ != Symmetry::kGeneral && rows_ != columns_) {
