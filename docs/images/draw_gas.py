@@ -45,7 +45,11 @@ def main() -> None:
     arguments = parser.parse_args()
 
     figure = Figure(figsize=(10, 7))
-    panels = figure.subplot_mosaic([["bubble", "bubble"], ["supersonic", "blast"]], width_ratios=[3, 2], gridspec_kw={"wspace": 0.35})
+    panels = figure.subplot_mosaic(
+        [["bubble", "bubble"], ["supersonic", "blast"]],
+        width_ratios=[3, 2],
+        gridspec_kw={"wspace": 0.35},
+    )
     for example, field in PANELS.items():
         image = last_state(arguments.theo, example, arguments.max_steps)
         draw_middle_layer(panels[example], image, field)

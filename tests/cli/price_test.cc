@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "tests/cli/run_theo.h"
+#include "tests/cli/backends.h"
 
 namespace theo::testing {
 namespace {
@@ -29,7 +29,7 @@ TEST(Price, TheExampleMatchesTheClosedForm) {
   }
 }
 
-class SpxPuts : public ::testing::TestWithParam<const char*> {};
+using SpxPuts = OnEachBackend;
 
 TEST_P(SpxPuts, MatchTheClosedFormAtTheirListedVols) {
   const auto path = SharedFile("chains/cboe_spx_2025-10-01_quotedata.csv");
@@ -46,11 +46,7 @@ TEST_P(SpxPuts, MatchTheClosedFormAtTheirListedVols) {
   }
   ASSERT_EQ(strikes, 141);
 
-  const TheoOutcome run = RunTheo({"price", "-", "--backend", GetParam()}, table);
-  if (GetParam() == std::string("cuda") && run.status == 1 &&
-      !std::filesystem::exists("/dev/nvidiactl")) {
-    GTEST_SKIP() << "no GPU: " << run.err;
-  }
+  const TheoOutcome run = Theo({"price", "-"}, table);
   EXPECT_THAT(run.err, HasSubstr(absl::StrCat("priced on ", GetParam(), "\n")));
   ASSERT_EQ(run.rows.size(), std::ranges::count(table, '\n') - 1);
   for (const Row& row : run.rows) {
@@ -58,8 +54,7 @@ TEST_P(SpxPuts, MatchTheClosedFormAtTheirListedVols) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, SpxPuts, ::testing::Values("cpu", "cuda"),
-                         [](const auto& test) { return std::string(test.param); });
+THEO_ON_EACH_BACKEND(SpxPuts);
 
 TEST(Price, TheReferenceTablesHoldTheirBars) {
   const std::tuple<const char*, size_t, const char*, double> tables[] = {

@@ -32,6 +32,13 @@ TEST(Program, AWrongCallExitsWith2) {
       {{"price", file, "--tls"}, "--server"},
       {{"implied-vol", file, "--accuracy", "paper"}, "--accuracy"},
       {{"scenario", file, "--spot-shifts=-100%"}, "--spot-shifts"},
+      {{"solve"}, "A is required"},
+      {{"solve", file, "--method", "cg"}, "--method"},
+      {{"solve", file, "--tolerance", "nan"}, "--tolerance"},
+      {{"solve", "-", "-"}, "standard input"},
+      {{"gas", file, "--resume"}, "--out"},
+      {{"gas", file, "--end-time", "-1"}, "--end-time"},
+      {{"gas", file, "--out", "unused", "--fields", "heat"}, "--fields"},
       {{"chain", file, "--spot", "1", "--future", "1"}, "--future"}};
   for (const auto& [arguments, cause] : calls) {
     const TheoOutcome run = RunTheo(arguments);
@@ -78,6 +85,11 @@ TEST(Program, TheExampleOfEachFileCommandRuns) {
     EXPECT_EQ(run.status, 0) << example << run.err;
     EXPECT_THAT(run.out, HasSubstr(",ok\n")) << example;
   }
+}
+
+TEST(Program, ReadsAPackedTable) {
+  const std::string packed = RunToEnd({"gzip"}, Contents(Example("puts.csv"))).out;
+  EXPECT_EQ(RunTheo({"price", "-"}, packed).rows.size(), 9);
 }
 
 TEST(Program, ProbesAPrivateDaemon) {

@@ -12,6 +12,18 @@ double Row::Number(const std::string& column) const {
   return at(column).empty() ? NAN : std::stod(at(column));
 }
 
+std::vector<Row> ReadRows(const std::string& csv) {
+  std::vector<Row> rows;
+  const cli::Records records(csv, ',');
+  for (size_t record = 1; record < records.size(); ++record) {
+    Row& row = rows.emplace_back();
+    for (size_t i = 0; i < records.width(0); ++i) {
+      row[std::string(records.cell(0, i))] = std::string(records.cell(record, i));
+    }
+  }
+  return rows;
+}
+
 std::vector<std::string> TheoOutcome::Column(const std::string& name) const {
   std::vector<std::string> cells;
   cells.reserve(rows.size());
@@ -28,13 +40,7 @@ TheoOutcome RunTheo(const std::vector<std::string>& arguments, const std::string
                     const std::vector<std::string>& environment) {
   TheoOutcome outcome{RunToEnd(TheoCommand(arguments), input, environment)};
   outcome.header = outcome.out.substr(0, outcome.out.find('\n'));
-  const cli::Records records(outcome.out, ',');
-  for (size_t record = 1; record < records.size(); ++record) {
-    Row& row = outcome.rows.emplace_back();
-    for (size_t i = 0; i < records.width(0); ++i) {
-      row[std::string(records.cell(0, i))] = std::string(records.cell(record, i));
-    }
-  }
+  outcome.rows = ReadRows(outcome.out);
   return outcome;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/files.h"
 #include "tests/support/process.h"
 
 namespace theo::testing {
@@ -14,6 +15,8 @@ struct Row : std::map<std::string, std::string> {
   // NaN for an empty cell.
   double Number(const std::string& column) const;
 };
+
+std::vector<Row> ReadRows(const std::string& csv);
 
 struct TheoOutcome : Outcome {
   std::vector<std::string> Column(const std::string& name) const;

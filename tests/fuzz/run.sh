@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-5}
-names=(request address chain_file contract_table values)
+names=(request address chain_file contract_table values matrix gas_case npy checkpoint)
 
 # Unoptimised, as compiling costs far more than a short run.
 CC=clang-16 CXX=clang++-16 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DTHEO_CUDA=OFF \
@@ -17,14 +17,18 @@ cmake --build build-fuzz --parallel "$(nproc)" --target "${names[@]/%/_fuzzer}"
 corpus=$(mktemp -d)
 trap 'rm -r "$corpus"' EXIT
 cp -r tests/cli/fuzz/seeds/* tests/fuzz/seeds/address "$corpus"
-mkdir "$corpus/request"
+mkdir "$corpus"/{request,gas_case,npy,checkpoint}
+cp docs/examples/heat* "$corpus/matrix"
+cp docs/examples/*.json tests/data/formats/v1/case.json "$corpus/gas_case"
+cp tests/data/formats/v1/*.npy "$corpus/npy"
+cp tests/data/formats/v1/run/checkpoint.theo "$corpus/checkpoint"
 for seed in tests/fuzz/seeds/request/*.txtpb; do
   message=$(basename "$seed" .txtpb)
   protoc -I proto --encode "theo.v1.$message" theo/v1/pricing.proto <"$seed" >"$corpus/request/$message"
 done
 
 for name in "${names[@]}"; do
-  if ! "build-fuzz/bin/${name}_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=4096 -timeout=20 \
+  if ! "build-fuzz/bin/${name}_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=8192 -timeout=20 \
     -artifact_prefix=build-fuzz/ "$corpus/$name" 2>"$corpus/log"; then
     tail -n 80 "$corpus/log" >&2
     exit 1

@@ -7,19 +7,13 @@
 
 #include <cerrno>
 #include <csignal>
-#include <fstream>
-#include <sstream>
 #include <system_error>
 #include <thread>
 
+#include "tests/support/files.h"
+
 namespace theo::testing {
 namespace {
-
-std::string ReadFile(const std::filesystem::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return text.str();
-}
 
 std::vector<char*> Pointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -76,8 +70,8 @@ std::optional<int> Process::Wait(std::chrono::milliseconds limit) {
   return status_;
 }
 
-std::string Process::out() const { return ReadFile(folder_.path() / "out"); }
-std::string Process::err() const { return ReadFile(folder_.path() / "err"); }
+std::string Process::out() const { return Contents(folder_.path() / "out"); }
+std::string Process::err() const { return Contents(folder_.path() / "err"); }
 
 Outcome RunToEnd(const std::vector<std::string>& command, std::string_view input,
                  const std::vector<std::string>& environment) {

@@ -1,18 +1,14 @@
 // Any bytes as each kind of single value. Flags and ticks need not even be valid UTF-8.
 #include <cmath>
 #include <cstdint>
-#include <cstdlib>
 
 #include "client/cli/input/symbol.h"
 #include "client/cli/input/terms.h"
 #include "client/cli/input/tick.h"
+#include "tests/cli/fuzz/fuzzing.h"
 
 namespace theo::cli {
 namespace {
-
-void Require(bool holds) {
-  if (!holds) std::abort();
-}
 
 void Check(absl::string_view text) {
   for (const DecimalMark mark : {DecimalMark::kUnknown, DecimalMark::kPoint, DecimalMark::kComma}) {
