@@ -18,8 +18,7 @@
 namespace theo::linear {
 namespace {
 
-// A tile's parts of p and shadow_q stay in the first-level cache, and it is a task of 2 MiB at
-// most.
+// A tile is a task of at most 2 MiB, whose parts of p and shadow_q stay in the first-level cache.
 constexpr int kTileColumns = 2048;
 constexpr int kMaxTileRows = 128;
 
@@ -30,7 +29,7 @@ constexpr int kMaxSerialSize = 256;
 constexpr int kMaxCachedSize = 2048;
 
 Tiling TilingFor(int size) {
-  constexpr int kBands = 32;
+  constexpr int kBands = 16;  // Each leaves a share that other cores must fetch.
   if (size <= kMaxSerialSize) return {size, size, size};
   return {.size = size,
           .tile_rows = std::clamp(RoundUp(size / kBands, 8), 32, kMaxTileRows),

@@ -20,8 +20,8 @@ constexpr int kPanelColumns = 192;
 constexpr int kLeafColumns = 16;
 
 // With a panel's depth, a task of about a millisecond.
-constexpr int kTileRows = 384;
-constexpr int kTileColumns = 384;
+constexpr int kTileRows = 192;
+constexpr int kTileColumns = 768;
 
 // Whole cache lines, and an odd count of them so that a row's entries fall in different cache sets.
 template <class Real>
@@ -222,7 +222,7 @@ double LuBytes(double size) {
   const double tiles = std::ceil(size / kTileRows) * std::ceil(size / kTileColumns);
   const double threads = std::min<double>(tiles, std::thread::hardware_concurrency());
   const double packed =
-      std::min<double>(size, kPanelColumns) * std::min<double>(2 * size, 4 * kTileRows);
+      std::min<double>(size, kPanelColumns) * std::min<double>(2 * size, kTileRows + kTileColumns);
   return sizeof(double) * ((size * (size + 16)) + (threads * packed));
 }
 
