@@ -27,6 +27,9 @@ Json Errors(const std::string& backend);
 // Error and time on one core, beside QuantLib.
 Json Peers();
 
+// The linear solver: an iteration beside cuBLAS and OpenBLAS, and a solve beside their LU.
+Json Linear();
+
 // The seconds that each of `runs` calls took, in ascending order.
 template <class Work>
 std::vector<double> TimeRuns(int runs, Work work) {

@@ -1,17 +1,16 @@
 #include <cusparse.h>
-#include <dlfcn.h>
 
 #include <cmath>
-#include <memory>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
 #include "cuda_kernels/pricing/kernels.h"
 #include "cuda_kernels/runtime/handles.h"
 #include "engine/numerics/paper_scheme.h"
 #include "tests/bench/benchmarks.h"
+#include "tests/bench/device_array.h"
 #include "tests/bench/paper_layout.h"
+#include "tests/bench/shared_library.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/pricer.h"
 
@@ -22,39 +21,6 @@ using numerics::Problem;
 
 constexpr int kPriceSteps = 150;
 constexpr int kTimeSteps = 15;
-
-void Check(int error, const char* action) {
-  if (error != 0)
-    throw std::runtime_error(std::string(action) + " failed with error " + std::to_string(error));
-}
-
-template <class T>
-class DeviceArray {
- public:
-  // Starts as all ones, which as a real number is a NaN.
-  explicit DeviceArray(size_t count) : count_(count) {
-    void* memory = nullptr;
-    Check(cudaMalloc(&memory, std::max<size_t>(count, 1) * sizeof(T)), "cudaMalloc");
-    memory_.reset(memory);
-    Check(cudaMemset(memory, 0xff, count * sizeof(T)), "cudaMemset");
-  }
-
-  explicit DeviceArray(const std::vector<T>& values) : DeviceArray(values.size()) {
-    Check(cudaMemcpy(get(), values.data(), count_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
-  }
-
-  T* get() const { return static_cast<T*>(memory_.get()); }
-
-  std::vector<T> Fetch() const {
-    std::vector<T> values(count_);
-    Check(cudaMemcpy(values.data(), get(), count_ * sizeof(T), cudaMemcpyDefault), "cudaMemcpy");
-    return values;
-  }
-
- private:
-  size_t count_;
-  std::unique_ptr<void, decltype(&cudaFree)> memory_{nullptr, cudaFree};
-};
 
 // By the host's clock, so the launch counts too.
 template <class Launch>
@@ -125,17 +91,12 @@ Run RunPaperLayout(std::span<const Option> options) {
 // The 15 solves alone, with no right-hand sides to build. The library is loaded here so that the
 // other benchmarks run without it.
 std::optional<double> RunCusparse(std::span<const Option> options) {
-  void* library = nullptr;
-  for (const char* name : {"libcusparse.so.12", "/usr/local/cuda/lib64/libcusparse.so.12"}) {
-    if (library == nullptr) library = dlopen(name, RTLD_NOW);
-  }
-  if (library == nullptr) return std::nullopt;
-#define THEO_LOAD(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
-  const auto create = THEO_LOAD(cusparseCreate);
-  const auto destroy = THEO_LOAD(cusparseDestroy);
-  const auto scratch_size = THEO_LOAD(cusparseSgtsv2StridedBatch_bufferSizeExt);
-  const auto solve = THEO_LOAD(cusparseSgtsv2StridedBatch);
-#undef THEO_LOAD
+  const std::optional<SharedLibrary> library = SharedLibrary::OfCuda("libcusparse.so.12");
+  if (!library) return std::nullopt;
+  const auto create = THEO_FIND(*library, cusparseCreate);
+  const auto destroy = THEO_FIND(*library, cusparseDestroy);
+  const auto scratch_size = THEO_FIND(*library, cusparseSgtsv2StridedBatch_bufferSizeExt);
+  const auto solve = THEO_FIND(*library, cusparseSgtsv2StridedBatch);
 
   constexpr int kNodes = kPriceSteps + 1;
   std::array<std::vector<float>, 4> host;

@@ -50,6 +50,7 @@ int main(int argc, char** argv) {
       {"errors", [&] { return bench::Errors(backend); }},
       {"gas", bench::Gas},
       {"gas-mpi", bench::GasMpi},
+      {"linear", bench::Linear},
   };
 
   CLI::App app("theo-bench: the benchmarks, each beside its baseline in the same run.",

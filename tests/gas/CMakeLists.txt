@@ -6,11 +6,8 @@ theo_test(gas_tests
 set_source_files_properties(emulated_card.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 theo_library(theo_gas_bench SOURCES gas_bench.cc
-             PUBLIC nlohmann_json::nlohmann_json PRIVATE theo_cuda_gas TBB::tbb)
+             PUBLIC nlohmann_json::nlohmann_json PRIVATE theo_card_copy theo_cuda_gas TBB::tbb)
 
 if(THEO_CUDA)
   target_sources(gas_tests PRIVATE job_card_test.cc)
-  target_sources(theo_gas_bench PRIVATE card_copy.cc)
-else()
-  target_sources(theo_gas_bench PRIVATE no_card_copy.cc)
 endif()

@@ -9,7 +9,7 @@
 #include "cuda_kernels/gas/cuda_device.h"
 #include "engine/gas/device.h"
 #include "engine/gas/run.h"
-#include "tests/gas/card_copy.h"
+#include "tests/bench/card_copy.h"
 #include "tests/gas/must.h"
 
 namespace theo::bench {

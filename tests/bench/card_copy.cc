@@ -1,4 +1,4 @@
-#include "tests/gas/card_copy.h"
+#include "tests/bench/card_copy.h"
 
 #include <chrono>
 

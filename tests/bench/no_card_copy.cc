@@ -1,5 +1,5 @@
 // Linked in place of card_copy.cc where there is no nvcc.
-#include "tests/gas/card_copy.h"
+#include "tests/bench/card_copy.h"
 
 namespace theo::bench {
 

@@ -1,4 +1,4 @@
-// The limit on any step that reads and writes each cell once.
+// The limit on any kernel that streams through the card's memory.
 #pragma once
 
 #include "absl/status/statusor.h"
