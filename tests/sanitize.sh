@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the daemon's tests of departing clients, device faults and shutdown against instrumented
+# Runs the daemon's tests of departing clients, device faults, jobs and shutdown against instrumented
 # daemons. The tests themselves are the ordinary ones, in build/.
 #
 #   tests/sanitize.sh [address|thread]...
@@ -30,7 +30,7 @@ for kind in "${kinds[@]}"; do
     -DTHEO_SANITIZE="$sanitizers" -DCMAKE_PROJECT_theo_INCLUDE="$PWD/tests/sanitize.cmake"
   cmake --build "build-$kind" --parallel "$(nproc)" --target theod theod-faulty
   THEO_DAEMON_DIR=$PWD/build-$kind/bin build/bin/daemon_tests --gtest_brief=1 \
-    --gtest_filter='Departure.*:Fault.*:Shutdown.*-*Cuda*' || status=1
+    --gtest_filter='Departure.*:Fault.*:Job.*:Shutdown.*-*Cuda*' || status=1
 done
 for report in "$reports"/*; do
   [[ ! -f $report ]] || { cat "$report" >&2 && status=1; }

@@ -10,6 +10,7 @@
 
 #include "absl/strings/numbers.h"
 #include "tests/end_to_end/tools/faulty_daemon.h"
+#include "tests/end_to_end/tools/job_traffic.h"
 #include "tests/end_to_end/tools/traffic.h"
 
 namespace theo::testing::traffic {
@@ -61,7 +62,11 @@ Sample RunRound(Daemon& daemon, int round) {
     SendWithoutReading(deaf, unread, WordyPuts(2000), 400, milliseconds(50));
     Overload(client, round);
     AskTooMuch(client);
-    Trade(client);
+    {
+      const std::unique_ptr<GasJob> abandoned = StartEndlessBlast(daemon.address(), 24);
+      Trade(client);
+    }
+    RunSmallJobs(daemon.address());
     for (int i = 0; i < 4; ++i) {
       VanishAfter(daemon.address(), (round * 4 + i) * 997 % 12'000);
       CancelAfter(client, microseconds((round * 4 + i) * 131 % 3000));

@@ -1,4 +1,5 @@
 // More work than the daemon can do, and input past its limits.
+#include <csignal>
 #include <optional>
 #include <vector>
 
@@ -26,6 +27,30 @@ TEST(Overload, AFullQueueRefusesTheExcessAtOnceAndServesTheRest) {
   pipeline.Settle();
   EXPECT_EQ(pipeline.priced(), 10);
   PriceAndCheck(client);
+}
+
+TEST(Overload, OneClientsBacklogIsNotAllReadBeforeAnothersRequest) {
+  const ScratchFolder folder;
+  FaultyDaemon daemon({kNeverStall, "--max-queued-options", "6400", "--listen", SocketIn(folder)});
+  Pipeline flood(Connect(daemon.address()));
+  Pipeline neighbour(Connect(daemon.address()));
+  AwaitAcceptance(flood);
+  AwaitAcceptance(neighbour);
+  daemon.Inject("hold");
+
+  // Both wait in their sockets, the flood first. The queue has room for 100 requests.
+  daemon.process().Signal(SIGSTOP);
+  for (int i = 0; i < 120; ++i) flood.Send(Puts(1));
+  while (flood.stream().unsent() > 0) Must(flood.stream().Receive(kNoWait));
+  neighbour.Send(Puts(1));
+  daemon.process().Signal(SIGCONT);
+  ASSERT_TRUE(Reaches(daemon, R"(theo_requests_total{code="resource_exhausted")", 21));
+
+  daemon.Mend();
+  neighbour.Settle();
+  flood.Settle();
+  EXPECT_EQ(neighbour.priced(), 1);
+  EXPECT_EQ(flood.priced(), 99);
 }
 
 TEST(Overload, ALaneRefusesWhatWouldWaitTooLong) {

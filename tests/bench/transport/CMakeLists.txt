@@ -2,7 +2,7 @@ theo_program(theo-echo SOURCES echo_server.cc PRIVATE gRPC::grpc++ absl::strings
 theo_program(theo-bulk-client SOURCES bulk_client.cc PRIVATE theo_client absl::strings)
 
 theo_library(theo_bench_transport
-  SOURCES echo_session.cc transport.cc
+  SOURCES beside_jobs.cc echo_session.cc transport.cc
   PUBLIC nlohmann_json::nlohmann_json
-  PRIVATE theo_cpu theo_probe theo_test_daemon absl::strings)
+  PRIVATE theo_host theo_probe theo_test_traffic absl::strings)
 add_dependencies(theo_bench_transport theo-echo)

@@ -1,7 +1,5 @@
 #include "tests/bench/transport/transport.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <memory>
 
@@ -10,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "client/probe/probe.h"
 #include "engine/host/affinity.h"
+#include "tests/bench/transport/core_split.h"
 #include "tests/bench/transport/echo_session.h"
 #include "tests/support/daemon.h"
 
@@ -23,35 +22,6 @@ constexpr double kRatePerSecond = 2000;
 constexpr double kWarmUpSeconds = 0.25;
 // Bounds a reply at about 4 MB where the echo has fallen behind.
 constexpr std::size_t kMaxEchoTicksPerMessage = 256;
-
-// Keeps client and server on cores of their own: the scheduler puts a woken thread beside its
-// waker, and two that spin on one core take turns of milliseconds. What the calling thread starts
-// runs on the server's cores, and after ToClient on the client's.
-class CoreSplit {
- public:
-  explicit CoreSplit(int connections) {
-    sched_getaffinity(0, sizeof all_, &all_);
-    const int wanted = std::min(connections + 1, CPU_COUNT(&all_) / 2);
-    cpu_set_t server = all_;
-    for (int core = 0; CPU_COUNT(&client_) < wanted; ++core) {
-      if (!CPU_ISSET(core, &all_)) continue;
-      CPU_SET(core, &client_);
-      CPU_CLR(core, &server);
-    }
-    Use(server);
-  }
-  CoreSplit(const CoreSplit&) = delete;
-  CoreSplit& operator=(const CoreSplit&) = delete;
-  ~CoreSplit() { Use(all_); }
-
-  void ToClient() const { Use(CPU_COUNT(&client_) > 0 ? client_ : all_); }
-
- private:
-  static void Use(const cpu_set_t& cores) { sched_setaffinity(0, sizeof cores, &cores); }
-
-  cpu_set_t all_{};
-  cpu_set_t client_{};
-};
 
 absl::StatusOr<probe::Report> RunDaemon(const probe::Options& options, const Flags& flags,
                                         Json& row) {

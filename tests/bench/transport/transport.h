@@ -43,4 +43,9 @@ nlohmann::ordered_json ManyUnderlyings(const std::string& backend, double second
 // as many as fit into `seconds` and at least the first.
 nlohmann::ordered_json IdleGaps(const std::string& backend, double seconds = 6);
 
+// 1,000 American options a request: alone, and beside the upload of a matrix of 16,384 rows, its
+// BiCG, its LU and a gas run of 512 cubed cells. There is no echo.
+nlohmann::ordered_json BesideJobs(const std::string& backend,
+                                  const std::vector<std::string>& daemon_flags = {});
+
 }  // namespace theo::bench

@@ -6,6 +6,7 @@
 //   fail      It ends with an error.
 //   scribble  It never finishes, and wrong results are written to it for ever.
 //   trap      It follows a kernel that traps. This needs the real card: set $THEO_FAULT_ON_CARD.
+// The word "job" fails a gas job, and the check that follows it.
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,12 @@ using pricing::PricingBackend;
 const char* FaultFile() {
   static const char* const path = std::getenv("THEO_FAULT_FILE");
   return path != nullptr ? path : "";
+}
+
+std::string Fault() {
+  std::string word;
+  std::ifstream(FaultFile()) >> word;
+  return word;
 }
 
 // Solves within Start.
@@ -62,8 +69,7 @@ class FaultyBackend final : public PricingBackend {
   explicit FaultyBackend(std::unique_ptr<PricingBackend> sound) : sound_(std::move(sound)) {}
 
   absl::Status Start(const Batch& batch) override {
-    fault_.clear();
-    std::ifstream(FaultFile()) >> fault_;
+    fault_ = Fault();
     if (fault_ == "refuse") return absl::InternalError("the launch was refused");
     if (fault_ == "scribble") scribbler_ = std::jthread(Scribble, batch.view());
     if (fault_ == "trap") LaunchTrap();
@@ -119,9 +125,37 @@ server::DeviceOrReason OpenFaultyDevice(int ordinal) {
   return std::make_unique<FaultyDevice>(*std::move(sound));
 }
 
+absl::Status CheckJobFault() {
+  return Fault() == "job" ? absl::InternalError("a job's kernel failed") : absl::OkStatus();
+}
+
+class FaultyGasDevice final : public gas::Device {
+ public:
+  std::string name() const override { return sound_->name(); }
+  absl::StatusOr<gas::Footprint> Needs(const gas::Case& problem,
+                                       const gas::VolumeOptions& options) const override {
+    return sound_->Needs(problem, options);
+  }
+  absl::StatusOr<std::unique_ptr<gas::Volume>> NewVolume(const gas::Case& problem,
+                                                         const gas::VolumeOptions& options,
+                                                         const std::stop_token& stop) override {
+    THEO_RETURN_IF_ERROR(CheckJobFault());
+    return sound_->NewVolume(problem, options, stop);
+  }
+
+ private:
+  std::unique_ptr<Device> sound_ = gas::NewCpuDevice();
+};
+
+absl::StatusOr<rpc::JobGpu> OpenFaultyJobGpu(int /*ordinal*/, double /*share*/,
+                                             int64_t /*memory_bytes*/) {
+  return rpc::JobGpu{.gas = std::make_unique<FaultyGasDevice>(), .check = CheckJobFault};
+}
+
 }  // namespace
 }  // namespace theo::testing
 
 int main(int argc, char** argv) {
-  return theo::server::RunDaemon(argc, argv, theo::testing::OpenFaultyDevice);
+  return theo::server::RunDaemon(
+      argc, argv, {theo::testing::OpenFaultyDevice, theo::testing::OpenFaultyJobGpu});
 }
