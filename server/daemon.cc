@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
 #include "engine/host/affinity.h"
 #include "engine/host/status_macros.h"
 #include "server/admin/http_server.h"
@@ -229,6 +230,8 @@ int RunDaemon(int argc, const char* const* argv, const GpuOpeners& gpu) {
   if (const int* status = std::get_if<int>(&flags)) return *status;
   const auto& config = std::get<Config>(flags);
 
+  // Debian builds Abseil with this on, so each of gRPC's locks would take one global lock too.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   // Keep freed messages and slices in the heap: mapping them afresh costs a page fault per 4 KiB.
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);

@@ -24,4 +24,5 @@ theo_program(theo
           commands/solve.cc commands/watch.cc commands/wire.cc
   PRIVATE theo_cli_input theo_cli_jobs theo_cli_system theo_client theo_gas_files theo_matrix_files
           theo_probe CLI11::CLI11 Threads::Threads absl::flat_hash_map absl::str_format
+          absl::synchronization
           nlohmann_json::nlohmann_json)

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/commands/gas.h"
@@ -131,4 +132,8 @@ int Main(int argc, char** argv) {
 }  // namespace
 }  // namespace theo::cli
 
-int main(int argc, char** argv) { return theo::cli::Main(argc, argv); }
+int main(int argc, char** argv) {
+  // It slows each of gRPC's locks; see docs/tuning.md.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  return theo::cli::Main(argc, argv);
+}

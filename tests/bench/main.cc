@@ -5,6 +5,7 @@
 #include <iostream>
 #include <map>
 
+#include "absl/synchronization/mutex.h"
 #include "engine/host/affinity.h"
 #include "tests/bench/benchmarks.h"
 #include "tests/bench/stress.h"
@@ -32,6 +33,7 @@ bool HasError(const Json& figures) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As in theod.
   namespace bench = theo::bench;
   std::string backend = "auto";
   bench::ManyUnderlyingsLoad load;

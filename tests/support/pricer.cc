@@ -12,7 +12,7 @@
 namespace theo::testing {
 
 cpu::CpuPool& SharedCpuPool() {
-  static cpu::CpuPool pool(host::UsableCores(), cpu::UsableCores());
+  static cpu::CpuPool pool(host::UsableCores(), host::UsableCores());
   return pool;
 }
 

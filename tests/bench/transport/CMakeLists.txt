@@ -1,4 +1,5 @@
-theo_program(theo-echo SOURCES echo_server.cc PRIVATE gRPC::grpc++ absl::strings Threads::Threads)
+theo_program(theo-echo SOURCES echo_server.cc
+             PRIVATE gRPC::grpc++ absl::strings absl::synchronization Threads::Threads)
 theo_program(theo-bulk-client SOURCES bulk_client.cc PRIVATE theo_client absl::strings)
 
 theo_library(theo_bench_transport

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/synchronization/mutex.h"
 
 namespace {
 
@@ -50,6 +51,7 @@ void Serve(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queu
 }  // namespace
 
 int main(int argc, char** argv) {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);  // As in theod.
   std::size_t streams = 0;
   std::size_t request_bytes = 0;
   std::size_t reply_bytes = 0;
