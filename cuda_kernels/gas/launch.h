@@ -24,7 +24,7 @@ template <class Real>
 struct Launch {
   gas::Sweep<Real> sweep;
   gas::Tiling tiling;
-  int64_t first_tile = 0;
+  unsigned first_tile = 0;  // No card holds 2^32 tiles, and a wider division is slow.
   int blocks = 0;  // One for each tile.
 
   // The step's verdict is joined into that of `to`. Given `from`, the kernel picks the time step

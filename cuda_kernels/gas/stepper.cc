@@ -44,7 +44,7 @@ std::vector<Launch<Real>> Stepper<Real>::Plan(const gas::Sweep<Real>& sweep) con
   const int64_t each = (tiling.Count() + count - 1) / count;
   for (int64_t first = 0; first < tiling.Count(); first += each) {
     const auto blocks = static_cast<int>(std::min(each, tiling.Count() - first));
-    launches.push_back({sweep, tiling, first, blocks, on_card() + 1});
+    launches.push_back({sweep, tiling, static_cast<unsigned>(first), blocks, on_card() + 1});
   }
   return launches;
 }
