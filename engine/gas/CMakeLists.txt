@@ -4,6 +4,11 @@ theo_library(theo_gas
   PUBLIC absl::status absl::statusor PRIVATE absl::str_format absl::strings hwy::hwy TBB::tbb)
 # Without fused multiply-adds, every processor and SIMD width gives the same bits.
 target_compile_options(theo_gas PRIVATE -ffp-contract=off)
-# As THEO_VECTOR_OPTIONS, at half the compile time: a tile's loops leave no remainder.
+# As THEO_VECTOR_OPTIONS, without the compile time of -O3.
 set_source_files_properties(cpu_tile.cc PROPERTIES COMPILE_OPTIONS
-  "-fno-math-errno;-fno-trapping-math;$<$<CXX_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic;--param=vect-epilogues-nomask=0>")
+  "-fno-math-errno;-fno-trapping-math;-ftree-vectorize")
+# Fully instrumented, that file takes minutes to compile. This keeps the checks of its addresses.
+if(THEO_SANITIZE)
+  set_property(SOURCE cpu_tile.cc APPEND PROPERTY COMPILE_OPTIONS -DHWY_COMPILE_ONLY_STATIC
+               -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
+endif()
