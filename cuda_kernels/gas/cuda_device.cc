@@ -31,7 +31,11 @@ class CudaCard final : public GasCard {
     THEO_RETURN_IF_ERROR(card_->Enter());
     THEO_ASSIGN_OR_RETURN(DeviceMemory memory, card_->Allocate(bytes));
     THEO_RETURN_IF_ERROR(Wait(kCompute));
-    return memory;
+    // Freed memory stays in this process's pool until its stream is waited for.
+    return std::shared_ptr<std::byte>(memory.release(), [card = card_](std::byte* freed) {
+      DeviceDeleter{card->stream()}(freed);
+      card->Wait("freeing GPU memory").IgnoreError();
+    });
   }
 
   absl::Status Copy(Lane lane, void* to, const void* from, size_t bytes) override {

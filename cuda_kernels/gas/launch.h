@@ -25,7 +25,7 @@ struct Launch {
   gas::Sweep<Real> sweep;
   gas::Tiling tiling;
   unsigned first_tile = 0;  // No card holds 2^32 tiles, and a wider division is slow.
-  int blocks = 0;  // One for each tile.
+  int blocks = 0;           // One for each tile.
 
   // The step's verdict is joined into that of `to`. Given `from`, the kernel picks the time step
   // and sets the clock of `to`, or does nothing if the run halts there.

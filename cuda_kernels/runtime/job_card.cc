@@ -105,6 +105,11 @@ absl::StatusOr<std::shared_ptr<JobCard>> OpenJobCard(const JobCardSettings& sett
   return card;
 }
 
+absl::Status CheckForFault(const JobCard& card) {
+  const absl::Status entered = card.Enter();
+  return entered.ok() ? ToStatus(cudaStreamSynchronize(card.stream()), "running a job") : entered;
+}
+
 absl::Status JobCard::Enter() const { return ToStatus(cudaSetDevice(ordinal_), "opening the GPU"); }
 
 absl::StatusOr<DeviceMemory> JobCard::Allocate(size_t bytes) const {
