@@ -52,12 +52,22 @@ absl::StatusOr<Estimate::Verdict> Estimate::Correct(std::span<const double> corr
                                  std::ilogb(std::max(largest, std::numeric_limits<double>::min())));
   const std::vector<double> shifted_x = Shifted(x, shift);
   const std::vector<double> shifted_b = Shifted(system_.b, shift);
+  // Where x is too large to allow that, underflow could hide a residual.
+  if (LargestMagnitude(shifted_b) < 0x1p-900) return Verdict::kNoBetter;
   std::vector<double> residual(x.size());
+  std::vector<double> doubts(x.size());
   THEO_RETURN_IF_ERROR(ForEachRow(system_.a.size(), stop, [&](int row) {
-    residual[row] = RowResidual(shifted_b[row], system_.a.row(row), shifted_x);
+    const auto [value, doubt] = RowResidual(shifted_b[row], system_.a.row(row), shifted_x);
+    residual[row] = value;
+    doubts[row] = doubt;
   }));
 
-  const double relative_residual = Norm(residual) / Norm(shifted_b);
+  // Products that dwarf b and then cancel can swallow it, even in twice the precision. A doubt far
+  // below a double's round-off is left out, so that an exact x has a residual of 0.
+  constexpr double kNegligible = 0x1p-64;
+  const double b_norm = Norm(shifted_b);
+  const double doubt = Norm(doubts) / b_norm;
+  const double relative_residual = (Norm(residual) / b_norm) + (doubt < kNegligible ? 0 : doubt);
   if (!(relative_residual < relative_residual_)) return Verdict::kNoBetter;
   x_ = std::move(x);
   relative_residual_ = relative_residual;

@@ -111,11 +111,13 @@ struct CompensatedSum {
   }
 };
 
-double RowResidualOn(double b, std::span<const double> row, std::span<const double> x) {
+Residual RowResidualOn(double b, std::span<const double> row, std::span<const double> x) {
   CompensatedSum<Vector> lanes = {hn::Zero(Tag()), hn::Zero(Tag())};
-  const auto add = [&lanes](const double* left, const double* right) HWY_ATTR {
+  Vector magnitudes = hn::Zero(Tag());
+  const auto add = [&](const double* left, const double* right) HWY_ATTR {
     const Vector product = Load(left) * Load(right);
     lanes.Add(product, ProductError(Load(left), Load(right), product));
+    magnitudes = magnitudes + hn::Abs(product);
   };
   size_t column = 0;
   for (; column + kLanes <= row.size(); column += kLanes) add(&row[column], &x[column]);
@@ -131,7 +133,9 @@ double RowResidualOn(double b, std::span<const double> row, std::span<const doub
   hn::StoreU(lanes.error, Tag(), errors.data());
   CompensatedSum<double> total = {b, 0};
   for (int lane = 0; lane < kLanes; ++lane) total.Add(-sums[lane], -errors[lane]);
-  return total.sum + total.error;
+  const double round_off = 0x1p-52 * static_cast<double>(row.size() + kLanes);
+  return {total.sum + total.error,
+          round_off * round_off * hn::GetLane(hn::SumOfLanes(Tag(), magnitudes))};
 }
 
 // Magnitudes are ordered as their bits are, with infinity and then NaN at the top.
@@ -171,7 +175,7 @@ void MultiplyTile(const TileProduct<double>& tile) { HWY_DYNAMIC_DISPATCH(Multip
 
 void MultiplyTile(const TileProduct<float>& tile) { HWY_DYNAMIC_DISPATCH(MultiplyFloats)(tile); }
 
-double RowResidual(double b, std::span<const double> row, std::span<const double> x) {
+Residual RowResidual(double b, std::span<const double> row, std::span<const double> x) {
   return HWY_DYNAMIC_DISPATCH(RowResidualOn)(b, row, x);
 }
 

@@ -23,8 +23,12 @@ struct TileProduct {
 void MultiplyTile(const TileProduct<double>& tile);
 void MultiplyTile(const TileProduct<float>& tile);
 
-// b - row . x, as if summed in twice the precision and then rounded.
-double RowResidual(double b, std::span<const double> row, std::span<const double> x);
+struct Residual {
+  double value;  // b - row . x, as if summed in twice the precision and then rounded.
+  double doubt;  // A bound on the error before that rounding, unless products underflow.
+};
+
+Residual RowResidual(double b, std::span<const double> row, std::span<const double> x);
 
 // Infinite if any value is not finite.
 double LargestMagnitude(std::span<const double> values);

@@ -116,6 +116,26 @@ absl::StatusOr<Attempt> SolveSomehow(const Context& context, Device* gpu) {
   return FallBackToLu(context, *std::move(iterated));
 }
 
+// Partial pivoting can lose every digit of a well-conditioned system, as its entries grow. If kAuto
+// got next to nothing with no sign of a singular matrix, BiCG is worth more than LU's time.
+absl::StatusOr<Attempt> RescueFromLu(const Context& context, Device* gpu, Attempt failed) {
+  constexpr double kNextToNothing = 1e-3;
+  const double residual = failed.estimate.relative_residual();
+  Settings settings = context.settings;
+  settings.max_iterations = std::min<int64_t>(MaxIterations(context) - context.journal.iterations,
+                                              2 * std::ssize(context.system.b));
+  if (settings.method != Method::kAuto || failed.outcome != Outcome::kInaccurate ||
+      residual < kNextToNothing || settings.max_iterations <= 0) {
+    return failed;
+  }
+  context.journal.Say("LU gave no useful x, so BiCG was given more time.");
+  settings.method = Method::kBicg;
+  THEO_ASSIGN_OR_RETURN(std::optional<Attempt> iterated,
+                        Iterate({context.system, settings, context.control, context.journal}, gpu));
+  return iterated->estimate.relative_residual() < residual ? *std::move(iterated)
+                                                           : std::move(failed);
+}
+
 }  // namespace
 
 absl::Status Validate(const Settings& settings) {
@@ -131,7 +151,7 @@ absl::Status Validate(const Settings& settings) {
 }
 
 double HostBytes(int64_t size, const Settings& settings) {
-  constexpr int kVectors = 24;  // b, two estimates, and the temporaries of a correction.
+  constexpr int kVectors = 28;  // b, the estimates, and the temporaries of a correction.
   const auto n = static_cast<double>(size);
   // A workspace is freed before LU begins, and float factors before double ones.
   double work = CpuWorkspaceBytes(n);
@@ -165,8 +185,9 @@ absl::StatusOr<Result> Solve(const Matrix& a, std::span<const double> b, const S
   }
 
   Journal journal;
-  THEO_ASSIGN_OR_RETURN(const Attempt attempt,
-                        SolveSomehow({system, settings, control, journal}, gpu));
+  const Context context = {system, settings, control, journal};
+  THEO_ASSIGN_OR_RETURN(Attempt first, SolveSomehow(context, gpu));
+  THEO_ASSIGN_OR_RETURN(const Attempt attempt, RescueFromLu(context, gpu, std::move(first)));
   if (attempt.outcome == Outcome::kInaccurate) {
     journal.Say(absl::StrFormat("Round-off keeps the residual at %.1e, above the tolerance of %g.",
                                 attempt.estimate.relative_residual(), settings.tolerance));

@@ -140,6 +140,34 @@ TEST(SolveTest, NoMethodSolvesAnInconsistentSystem) {
   }
 }
 
+// LU's x gives products of 2^-450 that cancel exactly in the first row, where b is 2^-939.
+TEST(SolveTest, IsNotFooledByProductsThatSwallowB) {
+  const Matrix a = MatrixOf({{0x1.8p+502, 0x1.cp-108}, {0x1.8p-37, 0x1.cp-782}});
+  for (const Method method : kMethods) {
+    const Result result =
+        Solve(a, std::vector{0x1.8p-939, -0x1p-988}, {.method = method}, nullptr).value();
+    if (result.outcome != Outcome::kConverged) continue;
+    // With so small a residual, the first row's products must be near b.
+    EXPECT_LT(std::abs(a.row(0)[0] * result.x[0]), 0x1p-880) << Name(method);
+  }
+}
+
+// Wilkinson's matrix is well conditioned, but elimination doubles its last column in every step.
+TEST(SolveTest, AutoIteratesWhereLuIsUnstable) {
+  for (const int size : {100, 500}) {
+    Matrix a = Matrix::Zeros(size).value();
+    for (int row = 0; row < size; ++row) {
+      std::ranges::fill(a.row(row).first(row), -1);
+      a.row(row)[row] = a.row(row).back() = 1;
+    }
+    EXPECT_EQ(CheckedSolve(a, Wavy(size), {.method = Method::kLu}).outcome, Outcome::kInaccurate);
+    const Result result = CheckedSolve(a, Wavy(size), {});
+    EXPECT_EQ(result.outcome, Outcome::kConverged);
+    EXPECT_EQ(result.method, Method::kBicg);
+    EXPECT_THAT(result.note, HasSubstr("LU gave no useful x"));
+  }
+}
+
 TEST(SolveTest, WarnsThatAnXOfANearlySingularMatrixIsOneOfMany) {
   const Matrix a = MatrixOf({{1, 1}, {1, 1 + 0x1p-52}});
   const Result result = CheckedSolve(a, std::vector{1.0, 1.0}, {});
