@@ -46,13 +46,8 @@ Json Figures(int threads) {
   LetThreadsSleep();
 
   figures["bicg_iteration"] = IterationFigures(contenders);
-  for (const int size : {1024, 4096, kLargestSize}) {
-    constexpr int kThreadsForLargest = 8;
-    figures["solution_" + std::to_string(size)] =
-        size < kLargestSize || threads >= kThreadsForLargest
-            ? SolutionFigures(contenders, size)
-            : Json{{"skipped", "its LU takes minutes on so few cores"}};
-  }
+  for (const int size : {1024, 4096, 8192, kLargestSize})
+    figures["solution_" + std::to_string(size)] = SolutionFigures(contenders, size);
   figures["cancellation"] = CancellationFigures(gpu.get(), kLargestSize);
   return figures;
 }

@@ -12,8 +12,9 @@ using linear::Matrix;
 using linear::Method;
 using linear::Precision;
 
-// Up to this size, LU takes a fraction of a second.
+// Up to these sizes, LU on 16 cores takes a fraction of a second, and about one.
 constexpr int kMaxQuickSize = 4096;
+constexpr int kMaxHostLuSize = 8192;
 
 // Every contender solves it, and each x is checked apart from the solver.
 class Contest {
@@ -33,11 +34,9 @@ class Contest {
   }
 
   Json Theirs(Baseline& baseline) const {
-    LetThreadsSleep();
     std::vector<Baseline::Solution> solutions(runs());
     for (auto& solution : solutions) solution = baseline.SolveByLu(a_, b_);
     std::ranges::sort(solutions, {}, &Baseline::Solution::seconds);
-    LetThreadsSleep();
     return Checked(solutions[runs() / 2].x, solutions[runs() / 2].seconds);
   }
 
@@ -66,10 +65,15 @@ Json SolutionFigures(const Contenders& contenders, int size) {
     figures["bicgstab_gpu"] = easy.Ours({.method = Method::kBicgstab}, contenders.gpu);
   }
   figures["bicg_cpu"] = easy.Ours({.method = Method::kBicg}, nullptr);
-  figures["lu"] = easy.Ours({.method = Method::kLu}, nullptr);
-  if (contenders.openblas != nullptr) figures["lapack_lu"] = easy.Theirs(*contenders.openblas);
   if (contenders.cuda_libraries != nullptr)
     figures["cusolver_lu"] = easy.Theirs(*contenders.cuda_libraries);
+  if (size > kMaxHostLuSize) return figures;
+  figures["lu"] = easy.Ours({.method = Method::kLu}, nullptr);
+  if (contenders.openblas != nullptr) {
+    LetThreadsSleep();
+    figures["lapack_lu"] = easy.Theirs(*contenders.openblas);
+    LetThreadsSleep();
+  }
   if (size > kMaxQuickSize) return figures;
   figures["lu_mixed"] = easy.Ours({.method = Method::kLu, .precision = Precision::kMixed}, nullptr);
   figures["auto_where_bicg_fails"] = Contest(size, 0).Ours({}, contenders.gpu);
