@@ -139,9 +139,9 @@ class BlockTeam {
 };
 
 // The step kernel of one kind.
-template <class Real, int kRank, bool kViscous, class Thread,
-          class Shape = BlockShape<Real, kRank, kViscous>>
+template <class Real, int kRank, bool kViscous, class Thread>
 struct BlockStep {
+  using Shape = BlockShape<Real, kRank, kViscous>;
   using Team = BlockTeam<Real, kRank, Shape, Thread>;
   using Step = gas::TileStep<Real, kRank, kViscous, Team>;
 

@@ -7,7 +7,7 @@ namespace theo::cuda {
 namespace {
 
 template <class Real, class Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads, 1)
+__global__ void __launch_bounds__(Kernel::kThreads, Kernel::Shape::kBlocks)
     StepTiles(const __grid_constant__ Launch<Real> launch) {
   DeviceThread thread;
   Kernel::Run(launch, static_cast<int>(blockIdx.x), thread);
@@ -24,7 +24,8 @@ struct Describe {
   template <int kRank, bool kViscous>
   KernelInfo operator()() const {
     using Kernel = BlockStep<Real, kRank, kViscous, DeviceThread>;
-    static_assert(Kernel::kSharedBytes <= 99 << 10, "the least that a supported card grants");
+    static_assert(Kernel::kSharedBytes + 32 * sizeof(Real) <= 99 << 10,
+                  "with that of Raise, the least that a supported card grants");
     return {reinterpret_cast<const void*>(&StepTiles<Real, Kernel>), Kernel::kThreads,
             Kernel::kSharedBytes};
   }

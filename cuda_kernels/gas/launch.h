@@ -15,6 +15,9 @@ struct BlockShape {
   static constexpr bool kFloat = sizeof(Real) == 4;
   static constexpr int kWidth = kRank == 1 ? 256 : kRank == 2 || kFloat ? 32 : kViscous ? 16 : 24;
   static constexpr int kHeight = kRank == 1 ? 1 : kRank == 3 && kFloat && !kViscous ? 24 : 16;
+  // For each multiprocessor. With no layers to march through, only other blocks hide a load's
+  // delay.
+  static constexpr int kBlocks = kRank == 3 ? 1 : kFloat ? 3 : 2;
 };
 
 // The step of a Position that no kernel has reached.

@@ -59,7 +59,7 @@ class ResidentVolume final : public gas::PlanarVolume<Real> {
     const double steps = std::min<double>(
         {std::ceil((goal.time - from.clock.time) * from.verdict.rate / goal.courant),
          static_cast<double>(goal.step - from.clock.step),
-         static_cast<double>(Stepper<Real>::SweepsPerLaunch(sweep))});
+         static_cast<double>(stepper_.SweepsPerLaunch(sweep))});
     const auto [low, high] = this->layout().has_neighbour;
     if (steps < 2 || low || high) return gas::Volume::Advance(from, goal, stop);
 

@@ -13,8 +13,8 @@ namespace {
 constexpr int kDepth = 64;
 
 template <class Real>
-int64_t CellsPerLaunch(const gas::Sweep<Real>& sweep) {
-  return (int64_t{1} << 29) / sizeof(Real) / (sweep.viscous ? 2 : 1);
+int64_t CellsPerLaunch(const gas::Sweep<Real>& sweep, int multiprocessors) {
+  return (int64_t{multiprocessors} << 22) / sizeof(Real) / (sweep.viscous ? 2 : 1);
 }
 
 int64_t CellsOf(const gas::Extent& extent) {
@@ -40,7 +40,8 @@ std::vector<Launch<Real>> Stepper<Real>::Plan(const gas::Sweep<Real>& sweep) con
   std::vector<Launch<Real>> launches;
   if (CellsOf(sweep.extent) == 0) return launches;
   const gas::Tiling tiling = TilingOf(sweep, card_.multiprocessors());
-  const int64_t count = 1 + (CellsOf(sweep.extent) - 1) / CellsPerLaunch(sweep);
+  const int64_t count =
+      1 + (CellsOf(sweep.extent) - 1) / CellsPerLaunch(sweep, card_.multiprocessors());
   const int64_t each = (tiling.Count() + count - 1) / count;
   for (int64_t first = 0; first < tiling.Count(); first += each) {
     const auto blocks = static_cast<int>(std::min(each, tiling.Count() - first));
@@ -61,8 +62,9 @@ absl::StatusOr<gas::Verdict> Stepper<Real>::End() {
 }
 
 template <class Real>
-int Stepper<Real>::SweepsPerLaunch(const gas::Sweep<Real>& sweep) {
-  return std::min<int64_t>(CellsPerLaunch(sweep) / CellsOf(sweep.extent), kMostSteps);
+int Stepper<Real>::SweepsPerLaunch(const gas::Sweep<Real>& sweep) const {
+  return std::min<int64_t>(CellsPerLaunch(sweep, card_.multiprocessors()) / CellsOf(sweep.extent),
+                           kMostSteps);
 }
 
 template <class Real>

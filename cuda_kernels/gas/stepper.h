@@ -31,14 +31,14 @@ class Stepper {
   GasCard& card() const { return card_; }
   std::byte* spare_memory() const { return memory_.get() + kBytes; }
 
-  // The launches of a sweep, each of a few milliseconds at most. Those that are started between
+  // The launches of a sweep, each of about 10 ms at most. Those that are started between
   // Begin and End have their verdicts joined.
   std::vector<Launch<Real>> Plan(const gas::Sweep<Real>& sweep) const;
   absl::Status Begin(const gas::Sweep<Real>& sweep);
   absl::StatusOr<gas::Verdict> End();
 
   // How many whole sweeps take as long as one launch may.
-  static int SweepsPerLaunch(const gas::Sweep<Real>& sweep);
+  int SweepsPerLaunch(const gas::Sweep<Real>& sweep) const;
 
   // Tries that many steps, to and fro between the sweep's planes, with no word from the host.
   // Returns the position after each; those past a fault or a halt are at kNotReached.

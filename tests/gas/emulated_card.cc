@@ -78,7 +78,7 @@ class EmulatedCard final : public cuda::GasCard {
       : memory_bytes_(memory_bytes), timing_(timing) {}
 
   std::string name() const override { return "emulated"; }
-  int multiprocessors() const override { return 2; }
+  int multiprocessors() const override { return 1; }
   int64_t memory_bytes() const override { return memory_bytes_; }
   std::span<std::byte> chunk(int index) override { return chunks_.at(index); }
 

@@ -193,6 +193,23 @@ TEST_P(GasCardTest, StreamedAndResidentSlabsTradeWithThoseOfTheCpu) {
   ExpectSameToRoundOff(gathered, Simulation(*cpu, problem).Finish());
 }
 
+// An emulated card has one multiprocessor, so a volume of this size is two launches' work.
+TEST(GasLaunchTest, ALongStepIsCutIntoLaunchesAndCanStopBetweenThem) {
+  const gas::Case problem =
+      Everything({72, 60, 62}, Precision::kDouble, EdgeType::kInflow, true, 1);
+  const auto cpu = gas::NewCpuDevice();
+  const auto card = Must(OpenGas("emulated"));
+  Simulation reference(*cpu, problem);
+  Simulation run(*card, problem);
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_TRUE(absl::IsCancelled(run.volume->Try(1e-4, stop.get_token()).status()));
+  EXPECT_EQ(Must(run.volume->Try(1e-4, {})).rate, Must(reference.volume->Try(1e-4, {})).rate);
+  run.volume->Accept();
+  reference.volume->Accept();
+  ExpectSameBits(run, reference);
+}
+
 TEST_P(GasCardTest, RefusesLayersThatPassItsBudget) {
   const gas::Case problem = StillGas({100'000, 100'000, 10}, Precision::kFloat);
   EXPECT_TRUE(absl::IsResourceExhausted(device().Needs(problem, {}).status()));
