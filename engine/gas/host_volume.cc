@@ -1,33 +1,15 @@
 #include "engine/gas/host_volume.h"
 
-#include <sys/mman.h>
-
 #include <utility>
 
-#include "absl/strings/str_format.h"
 #include "engine/gas/planar_volume.h"
+#include "engine/host/pages.h"
 #include "engine/host/status_macros.h"
 
 namespace theo::gas {
 namespace {
 
-struct Unmapper {
-  size_t bytes = 0;
-  void operator()(std::byte* memory) const { munmap(memory, bytes); }
-};
-using Pages = std::unique_ptr<std::byte, Unmapper>;
-
-// Pages go straight back to the system when the volume does, and are first touched in parallel.
-absl::StatusOr<Pages> MapPages(double wanted_bytes) {
-  const auto bytes = static_cast<size_t>(wanted_bytes);
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) {
-    return absl::ResourceExhaustedError(
-        absl::StrFormat("the host has no room for a volume of %.3g GiB", wanted_bytes / (1 << 30)));
-  }
-  madvise(memory, bytes, MADV_HUGEPAGE);  // A tile reads hundreds of small pages at a time.
-  return Pages(static_cast<std::byte*>(memory), {bytes});
-}
+using Pages = host::Pages<std::byte>;
 
 template <class Real>
 class HostVolume final : public PlanarVolume<Real> {
@@ -72,7 +54,8 @@ absl::StatusOr<std::unique_ptr<Volume>> NewHostVolume(const Case& problem, const
                                                       const VolumeOptions& options,
                                                       Sweeper<Real> sweeper,
                                                       const std::stop_token& stop) {
-  THEO_ASSIGN_OR_RETURN(Pages pages, MapPages(layout.StorageBytes()));
+  THEO_ASSIGN_OR_RETURN(Pages pages,
+                        host::MapZeroBytes(static_cast<size_t>(layout.StorageBytes())));
   auto volume =
       std::make_unique<HostVolume<Real>>(problem, layout, std::move(pages), std::move(sweeper));
   THEO_RETURN_IF_ERROR(volume->Prepare(problem, options, stop));

@@ -1,1 +1,2 @@
-theo_library(theo_host SOURCES affinity.cc memory.cc)
+theo_library(theo_host SOURCES affinity.cc memory.cc pages.cc
+             PUBLIC absl::statusor PRIVATE absl::strings)

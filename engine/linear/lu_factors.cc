@@ -53,7 +53,8 @@ Block<Real> ColumnsOf(Block<Real> block, int first, int count) {
 }  // namespace
 
 template <class Real>
-LuFactors<Real>::LuFactors(int size, ptrdiff_t stride, Pages<Real> values, std::stop_token stop)
+LuFactors<Real>::LuFactors(int size, ptrdiff_t stride, host::Pages<Real> values,
+                           std::stop_token stop)
     : size_(size),
       stride_(stride),
       values_(std::move(values)),
@@ -67,7 +68,7 @@ absl::StatusOr<LuFactors<Real>> LuFactors<Real>::Of(const System& system,
                                                     const std::stop_token& stop) {
   const int size = system.a.size();
   const ptrdiff_t stride = StrideFor<Real>(size);
-  THEO_ASSIGN_OR_RETURN(Pages<Real> values, MapZeros<Real>(stride * size));
+  THEO_ASSIGN_OR_RETURN(host::Pages<Real> values, host::MapZeros<Real>(stride * size));
   LuFactors factors(size, stride, std::move(values), stop);
   factors.CopyFrom(system);
   factors.Factor();

@@ -12,7 +12,7 @@ absl::StatusOr<Matrix> Matrix::Zeros(int64_t size) {
     return absl::InvalidArgumentError(
         absl::StrFormat("the matrix has %d rows; it must have from 1 to %d", size, kMaxSize));
   }
-  THEO_ASSIGN_OR_RETURN(Pages<double> values, MapZeros<double>(size * size));
+  THEO_ASSIGN_OR_RETURN(host::Pages<double> values, host::MapZeros<double>(size * size));
   return Matrix(static_cast<int>(size), std::move(values));
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_format.h"
 #include "engine/host/memory.h"
+#include "engine/host/pages.h"
 #include "engine/host/status_macros.h"
 
 namespace theo::mpi {
@@ -121,16 +122,14 @@ absl::Status Slabs::CheckMove(const Partition& next) {
 absl::Status Slabs::Move(const Partition& next) {
   const Cells cells = CellsOf(next, ranks_.rank());
   const size_t bytes = cells.count * gas::StateBytesPerCell(problem_.precision);
-  std::unique_ptr<std::byte[]> state;
-  THEO_RETURN_IF_ERROR(ranks_.Agree(CatchOutOfMemory([&] {
-    state = std::make_unique_for_overwrite<std::byte[]>(bytes);
-    return absl::OkStatus();
-  })));
-  THEO_RETURN_IF_ERROR(ranks_.Agree(Trade(next, {state.get(), bytes})));
+  const absl::StatusOr<host::Pages<std::byte>> pages = host::MapZeroBytes(bytes);
+  THEO_RETURN_IF_ERROR(ranks_.Agree(pages.status()));
+  const std::span<std::byte> state(pages->get(), bytes);
+  THEO_RETURN_IF_ERROR(ranks_.Agree(Trade(next, state)));
   partition_ = next;
   return ranks_.Agree(CatchOutOfMemory([&] {
     THEO_RETURN_IF_ERROR(Build(false));
-    return volume_->WriteState(cells.first, {state.get(), bytes});
+    return volume_->WriteState(cells.first, state);
   }));
 }
 

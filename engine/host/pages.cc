@@ -1,10 +1,10 @@
-#include "engine/linear/pages.h"
+#include "engine/host/pages.h"
 
 #include <sys/mman.h>
 
 #include "absl/strings/str_cat.h"
 
-namespace theo::linear {
+namespace theo::host {
 
 void Unmapper::operator()(void* memory) const { munmap(memory, bytes); }
 
@@ -19,4 +19,4 @@ absl::StatusOr<Pages<std::byte>> MapZeroBytes(size_t bytes) {
   return Pages<std::byte>(static_cast<std::byte*>(memory), {bytes});
 }
 
-}  // namespace theo::linear
+}  // namespace theo::host

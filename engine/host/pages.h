@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 
-namespace theo::linear {
+namespace theo::host {
 
 struct Unmapper {
   size_t bytes = 0;
@@ -27,4 +27,4 @@ absl::StatusOr<Pages<T>> MapZeros(size_t count) {
   return Pages<T>(reinterpret_cast<T*>(bytes->release()), unmapper);
 }
 
-}  // namespace theo::linear
+}  // namespace theo::host
