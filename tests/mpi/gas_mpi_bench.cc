@@ -24,11 +24,11 @@ using Json = nlohmann::ordered_json;
 using testing::Command;
 
 constexpr char kProgram[] = "theo-gas-mpi";
-constexpr int kSide = 64;
-constexpr int kLayersPerRank = 512;
-constexpr int kRepeats = 3;
-constexpr double kRunSeconds = 0.6;
-constexpr int kBalancedRunLengths = 8;
+constexpr int kSide = 72;
+constexpr int kLayersPerRank = 384;
+constexpr std::chrono::seconds kScalingTime(20);
+constexpr double kRunSeconds = 0.5;
+constexpr int kBalancedRunLengths = 10;
 constexpr std::chrono::seconds kPatience(60);
 
 struct Cores {
@@ -132,7 +132,7 @@ class Launcher {
 
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
-  return values[values.size() / 2];
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 }  // namespace
@@ -153,7 +153,12 @@ Json GasMpi() {
   std::vector<double> alone;
   std::map<int, std::vector<double>> together;
   std::map<int, std::vector<double>> apart;
-  for (int repeat = 0; repeat < kRepeats; ++repeat) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto has_time_for_another = [&] {
+    const auto done = std::ssize(alone);
+    return (std::chrono::steady_clock::now() - start) * (done + 1) <= kScalingTime * done;
+  };
+  while (alone.empty() || has_time_for_another()) {
     alone.push_back(launcher.Together(1, steps).step_seconds);
     for (const int ranks : counts) {
       together[ranks].push_back(launcher.Together(ranks, steps).step_seconds);
@@ -163,6 +168,7 @@ Json GasMpi() {
   Json figures = {{"physical_cores", cores.physical},
                   {"cells_per_rank", {kSide, kSide, kLayersPerRank}},
                   {"steps", steps},
+                  {"repeats", alone.size()},
                   {"one_rank_step_ms", 1e3 * Median(alone)}};
   for (const int ranks : counts) {
     figures["weak_scaling"].push_back(
