@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-5}
-names=(request address chain_file contract_table values matrix gas_case npy checkpoint)
+names=(request job address chain_file contract_table values matrix gas_case npy checkpoint)
 
 # Unoptimised, as compiling costs far more than a short run.
 CC=clang-16 CXX=clang++-16 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DTHEO_CUDA=OFF \
@@ -17,7 +17,7 @@ cmake --build build-fuzz --parallel "$(nproc)" --target "${names[@]/%/_fuzzer}"
 corpus=$(mktemp -d)
 trap 'rm -r "$corpus"' EXIT
 cp -r tests/cli/fuzz/seeds/* tests/fuzz/seeds/address "$corpus"
-mkdir "$corpus"/{request,gas_case,npy,checkpoint}
+mkdir "$corpus"/{request,job,gas_case,npy,checkpoint}
 cp docs/examples/heat* "$corpus/matrix"
 cp docs/examples/*.json tests/data/formats/v1/case.json "$corpus/gas_case"
 cp tests/data/formats/v1/*.npy "$corpus/npy"
@@ -25,6 +25,16 @@ cp tests/data/formats/v1/run/checkpoint.theo "$corpus/checkpoint"
 for seed in tests/fuzz/seeds/request/*.txtpb; do
   message=$(basename "$seed" .txtpb)
   protoc -I proto --encode "theo.v1.$message" theo/v1/pricing.proto <"$seed" >"$corpus/request/$message"
+done
+# A job's seed has a message on each line. Each is written after its length, a varint of two bytes.
+for seed in tests/fuzz/seeds/job/*; do
+  name=$(basename "$seed")
+  while read -r line; do
+    protoc -I proto --encode "theo.v1.${name%.*}" theo/v1/{linear,gas}.proto <<<"$line" >"$corpus/part"
+    size=$(wc -c <"$corpus/part")
+    printf '%b' "$(printf '\\x%x' $((size % 128 + 128)) $((size / 128)))"
+    cat "$corpus/part"
+  done <"$seed" >"$corpus/job/$name"
 done
 
 for name in "${names[@]}"; do

@@ -2,6 +2,8 @@
 function(theo_add_fuzzers)
   set(tests "${PROJECT_SOURCE_DIR}/tests")
   theo_program(request_fuzzer SOURCES "${tests}/fuzz/request_fuzzer.cc" PRIVATE theo_codec)
+  theo_program(job_fuzzer SOURCES "${tests}/fuzz/job_fuzzer.cc"
+               PRIVATE theo_gas_codec theo_linear_codec)
   # Linking theo_admin would build the HTTP server and the solvers too.
   theo_program(address_fuzzer SOURCES "${tests}/fuzz/address_fuzzer.cc" server/admin/socket_address.cc
                PRIVATE absl::statusor absl::strings)
@@ -12,7 +14,7 @@ function(theo_add_fuzzers)
   foreach(name gas_case npy checkpoint)
     theo_program(${name}_fuzzer SOURCES "${tests}/cli/fuzz/${name}_fuzzer.cc" PRIVATE theo_gas_files)
   endforeach()
-  foreach(name request address chain_file contract_table values matrix gas_case npy checkpoint)
+  foreach(name request job address chain_file contract_table values matrix gas_case npy checkpoint)
     target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   endforeach()
 endfunction()
