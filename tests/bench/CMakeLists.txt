@@ -18,4 +18,5 @@ else()
   theo_library(theo_card_copy SOURCES no_card_copy.cc PUBLIC theo_cuda_runtime)
   target_sources(theo-bench PRIVATE no_kernel_bench.cc)
 endif()
-install(TARGETS theo-bench theo-echo theo-bulk-client COMPONENT tests EXCLUDE_FROM_ALL)
+install(TARGETS theo-bench theo-echo theo-bulk-client theo-load-client
+        COMPONENT tests EXCLUDE_FROM_ALL)

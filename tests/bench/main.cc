@@ -46,6 +46,7 @@ int main(int argc, char** argv) {
       {"tick-solved", [&] { return bench::TickSolved(backend); }},
       {"many", [&] { return bench::ManyUnderlyings(backend, 3, load); }},
       {"idle", [&] { return bench::IdleGaps(backend); }},
+      {"overload", [&] { return bench::Overload(backend); }},
       {"stress", [&] { return bench::Stress(backend); }},
       {"beside-jobs", [&] { return bench::BesideJobs(backend, load.daemon_flags); }},
       {"engine", [&] { return bench::Engine(backend); }},

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <csignal>
 #include <functional>
-#include <future>
+#include <list>
 #include <thread>
 #include <vector>
 
@@ -84,78 +84,46 @@ std::vector<double> OrdinaryLatency(const Client& client,
   return micros;
 }
 
-// Small to send and dear to solve, so that a few clients can offer ten times what is served.
-v1::PriceRequest DearRequest(int count, const std::string& underlying) {
-  v1::PriceRequest request = PrecisePuts(count, 100, underlying);
-  request.mutable_contracts()->mutable_styles()->Resize(count, v1::EXERCISE_STYLE_AMERICAN);
-  return request;
-}
-
 struct Flow {
   double offered_per_second = 0;
   double priced_per_second = 0;
   std::vector<double> refusal_us;
 };
 
-// Sends `rate` requests a second or, if that is 0, keeps 16 open. Counts from `warm` to `end`, and
-// then takes the answers that remain.
-Flow Offer(const std::string& address, const std::string& underlying, double rate,
-           Clock::time_point warm, Clock::time_point end) {
-  PriceStream stream = Connect(address).OpenPriceStream();
-  v1::PriceRequest request = DearRequest(128, underlying);
-  const double weight = 1 / std::chrono::duration<double>(end - warm).count();
-  const auto period =
-      std::chrono::round<Clock::duration>(std::chrono::duration<double>(rate > 0 ? 1 / rate : 0));
-  std::vector<Clock::time_point> sent;
-  Flow flow;
-  Clock::time_point due = Clock::now();
-  for (Clock::time_point now = due; now < end || stream.unanswered() > 0; now = Clock::now()) {
-    const bool counts = now >= warm && now < end;
-    const bool may_send = now < end && (rate > 0 ? stream.unsent() < 64 : stream.unanswered() < 16);
-    if (may_send && now >= due) {
-      request.set_request_id(sent.size());
-      sent.push_back(now);
-      Require(stream.Send(request).ok(), "the stream broke");
-      due += period;
-      flow.offered_per_second += counts ? weight : 0;
-    }
-    const v1::PriceStreamResponse* answer =
-        Must(stream.Receive(may_send ? due : now + milliseconds(1)));
-    Require(now < end + std::chrono::seconds(30), "requests were never answered");
-    if (answer == nullptr || !counts) continue;
-    if (answer->has_price()) flow.priced_per_second += weight;
-    if (answer->has_error()) flow.refusal_us.push_back(MicrosSince(sent.at(answer->request_id())));
-  }
-  return flow;
-}
-
-// The same from four clients together. `meanwhile` is called over and over until `end`.
+// Eight clients offer `rate` requests a second in all or, if that is 0, as many as are served.
+// `meanwhile` is called over and over until `end`.
 Flow OfferTogether(const Daemon& daemon, double rate, Clock::time_point end,
                    const std::function<void()>& meanwhile) {
-  constexpr int kClients = 4;
-  std::vector<std::future<Flow>> clients(kClients);
+  constexpr int kClients = 8;
+  const auto ticks = [](Clock::time_point time) {
+    return std::to_string(time.time_since_epoch().count());
+  };
+  std::list<testing::Process> clients;
   for (int i = 0; i < kClients; ++i) {
-    clients[i] = std::async(std::launch::async, Offer, daemon.address(), std::to_string(i),
-                            rate / kClients, end - milliseconds(1500), end);
+    clients.emplace_back(std::vector<std::string>{
+        testing::ProgramPath("theo-load-client"), "offer", daemon.address(), std::to_string(i),
+        std::to_string(rate / kClients), ticks(end - milliseconds(1500)), ticks(end)});
   }
   for (; Clock::now() < end; std::this_thread::sleep_for(milliseconds(10))) meanwhile();
   Flow total;
-  for (std::future<Flow>& client : clients) {
-    const Flow flow = client.get();
-    total.offered_per_second += flow.offered_per_second;
-    total.priced_per_second += flow.priced_per_second;
-    total.refusal_us.insert(total.refusal_us.end(), flow.refusal_us.begin(), flow.refusal_us.end());
+  for (testing::Process& client : clients) {
+    const bool ended_well = client.Wait() == 0;
+    Require(ended_well, client.err());
+    const Json flow = Json::parse(client.out());
+    total.offered_per_second += flow["offered_per_second"].get<double>();
+    total.priced_per_second += flow["priced_per_second"].get<double>();
+    for (const Json& micros : flow["refusal_us"]) total.refusal_us.push_back(micros.get<double>());
   }
   return total;
 }
 
-Json Overload(const Daemon& daemon) {
+Json Flood(const Daemon& daemon) {
   const Client client = Connect(daemon.address());
   const std::vector<double> before = OrdinaryLatency(client);
-  const Flow peak = OfferTogether(daemon, 0, Clock::now() + milliseconds(1800), [] {});
+  const Flow peak = OfferTogether(daemon, 0, Clock::now() + milliseconds(2000), [] {});
   const double memory_at_peak_mib = MemoryMib(daemon);
   std::vector<double> health_us;
-  const Clock::time_point end = Clock::now() + milliseconds(2200);
+  const Clock::time_point end = Clock::now() + milliseconds(2400);
   const Flow flood = OfferTogether(daemon, 10 * peak.priced_per_second, end, [&] {
     health_us.push_back(
         TimeMicros([&] { Require(client.CheckHealth(Patience()).ok(), "health failed"); }));
@@ -177,13 +145,8 @@ Json Overload(const Daemon& daemon) {
 // Calls `measure` while another client keeps two requests of 100,000 precise options open.
 std::vector<double> BesideHugeBatches(const Daemon& daemon,
                                       const std::function<std::vector<double>()>& measure) {
-  PriceStream stream = Connect(daemon.address()).OpenPriceStream();
-  const v1::PriceRequest huge = DearRequest(100'000, "HUGE");
-  const std::jthread greedy([&](const std::stop_token& stop) {
-    while (!stop.stop_requested() && (stream.unanswered() >= 2 || stream.Send(huge).ok())) {
-      stream.Receive(Clock::now() + milliseconds(20)).IgnoreError();
-    }
-  });
+  const testing::Process greedy(
+      {testing::ProgramPath("theo-load-client"), "huge", daemon.address()});
   Require(testing::Eventually([&] { return daemon.Metric("theo_queued_options") >= 200'000; }),
           "the huge batches never came");
   return measure();
@@ -192,7 +155,7 @@ std::vector<double> BesideHugeBatches(const Daemon& daemon,
 // How long after its deadline each of some requests that cannot meet it is refused.
 std::vector<double> Lateness(const Client& client, milliseconds timeout) {
   Pipeline pipeline(client);
-  v1::PriceRequest request = DearRequest(2000, "LATE");
+  v1::PriceRequest request = DearPuts(2000, "LATE");
   SetTimeout(request, timeout);
   std::vector<double> micros;
   for (int i = 0; i < 100; ++i) {
@@ -316,18 +279,21 @@ double UseConnections(const Daemon& daemon, int count) {
 
 }  // namespace
 
+Json Overload(const std::string& backend) {
+  Daemon daemon({"--backend", backend});
+  Require(daemon.ready(), daemon.process().err());
+  return {{"backend", backend}, {"flood", Flood(daemon)}, {"neighbours", Neighbours(daemon)}};
+}
+
 Json Stress(const std::string& backend) {
   const testing::ScratchFolder folder;
-  Daemon flooded({"--backend", backend, "--grace", "0.5"});
-  Require(flooded.ready(), flooded.process().err());
-  Json figures = {{"backend", backend},
-                  {"overload", Overload(flooded)},
-                  {"neighbours", Neighbours(flooded)},
-                  {"deadlines", Deadlines(flooded)}};
-  const Client client = Connect(flooded.address());
+  Daemon daemon({"--backend", backend, "--grace", "0.5"});
+  Require(daemon.ready(), daemon.process().err());
+  Json figures = {{"backend", backend}, {"deadlines", Deadlines(daemon)}};
+  const Client client = Connect(daemon.address());
   Subscription subscription = client.Subscribe();
   RegisterChains(subscription, 10, 100);
-  figures["exit_ms"] = {{"grace", 500}, {"with_open_streams", MillisToExit(flooded)}};
+  figures["exit_ms"] = {{"grace", 500}, {"with_open_streams", MillisToExit(daemon)}};
   Daemon held({"--backend", backend, "--grace", "0.5", "--listen",
                "unix:" + (folder.path() / "socket").string()});
   figures["exit_ms"]["with_a_frozen_client"] = MillisToExitBesideAFrozenClient(held);

@@ -10,4 +10,7 @@ namespace theo::bench {
 // the clients then take the daemon's.
 nlohmann::ordered_json Stress(const std::string& backend);
 
+// Ten times the load that the daemon can serve, and an ordinary client beside bad ones.
+nlohmann::ordered_json Overload(const std::string& backend);
+
 }  // namespace theo::bench

@@ -1,9 +1,6 @@
 // Pricing latency while the daemon runs its largest linear and gas jobs.
 #include <chrono>
-#include <functional>
-#include <future>
 #include <memory>
-#include <optional>
 
 #include "client/probe/probe.h"
 #include "tests/bench/transport/core_split.h"
@@ -34,22 +31,30 @@ class Neighbour {
     Require(daemon_.Metric("theo_jobs") == 1, std::string(name) + " ended before the probe did");
     const Clock::time_point start = Clock::now();
     job.reset();
-    Require(testing::Eventually([&] { return daemon_.Metric("theo_jobs") == 0; }),
-            "a job never stopped");
+    AwaitNoJobs();
     row["cancelled_and_freed_ms"] =
         std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     figures_[name] = row;
   }
 
-  void BesideUpload(const char* name, const std::function<void()>& upload) {
-    std::future<void> uploaded = std::async(std::launch::async, upload);
-    figures_[name] = Compare(Probe(0.7));
-    uploaded.get();
+  void BesideUpload() {
+    testing::Process uploader({testing::ProgramPath("theo-load-client"), "upload",
+                               daemon_.address(), std::to_string(kMatrixSize)});
+    Require(testing::Eventually([&] { return daemon_.Metric("theo_jobs") == 1; }),
+            "no upload came");
+    figures_["upload"] = Compare(Probe(0.7));
+    Require(uploader.Wait() == 0, "the upload failed");
+    AwaitNoJobs();
   }
 
   const Json& figures() const { return figures_; }
 
  private:
+  void AwaitNoJobs() const {
+    Require(testing::Eventually([&] { return daemon_.Metric("theo_jobs") == 0; }),
+            "a job never stopped");
+  }
+
   Json Probe(double seconds) const {
     const probe::Options options = {.chain = probe::ChainKind::kAmerican,
                                     .rate_per_second = on_gpu_ ? 1000.0 : 200.0,
@@ -83,9 +88,10 @@ Json BesideJobs(const std::string& backend, const std::vector<std::string>& daem
   Require(daemon.ready(), daemon.process().err());
 
   Neighbour pricing(daemon, Must(Connect(daemon.address()).GetInfo()).backend() != v1::BACKEND_CPU);
+  pricing.BesideUpload();
+
   auto bicg = std::make_unique<LinearJob>(daemon.address());
-  pricing.BesideUpload("upload",
-                       [&] { SendSecondDifference(*bicg, kMatrixSize, v1::LINEAR_METHOD_BICG); });
+  SendSecondDifference(*bicg, kMatrixSize, v1::LINEAR_METHOD_BICG);
   bicg->Await(v1::SolveResponse::kProgress);
   pricing.Beside("bicg", std::move(bicg));
 

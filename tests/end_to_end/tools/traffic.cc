@@ -77,6 +77,12 @@ v1::Registration Chain(int count, double spot, const std::string& underlying) {
   return Fill<v1::Registration>(count, spot, underlying);
 }
 
+v1::PriceRequest DearPuts(int count, const std::string& underlying) {
+  v1::PriceRequest request = PrecisePuts(count, 100, underlying);
+  request.mutable_contracts()->mutable_styles()->Resize(count, v1::EXERCISE_STYLE_AMERICAN);
+  return request;
+}
+
 v1::PriceRequest WordyPuts(int count) {
   v1::PriceRequest request = Puts(count);
   request.mutable_settings()->set_method(v1::METHOD_CLOSED_FORM);

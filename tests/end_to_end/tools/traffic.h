@@ -32,6 +32,9 @@ v1::PriceRequest Puts(int count, double spot = 100, const std::string& underlyin
 v1::PriceRequest PrecisePuts(int count, double spot = 100, const std::string& underlying = "");
 v1::Registration Chain(int count, double spot = 100, const std::string& underlying = "");
 
+// Precise Americans: small to send and dear to solve. AreRight cannot check them.
+v1::PriceRequest DearPuts(int count, const std::string& underlying);
+
 // Cheap to solve, with an answer of 49 bytes an option.
 v1::PriceRequest WordyPuts(int count);
 
