@@ -28,7 +28,7 @@ constexpr int kSide = 72;
 constexpr int kLayersPerRank = 384;
 constexpr std::chrono::seconds kScalingTime(20);
 constexpr double kRunSeconds = 0.5;
-constexpr int kBalancedRunLengths = 10;
+constexpr double kSlowedRunSeconds = 8;  // What the balanced run would take without balancing.
 constexpr std::chrono::seconds kPatience(60);
 
 struct Cores {
@@ -183,12 +183,13 @@ Json GasMpi() {
   const std::jthread spinner = Spin(cores.order[ranks / 2]);
   const double even = Median(together[ranks]);
   const double slowed = launcher.Together(ranks, steps, false).step_seconds;
-  const Timed balanced = launcher.Together(ranks, kBalancedRunLengths * steps);
+  const int balanced_steps = std::max(steps, static_cast<int>(kSlowedRunSeconds / slowed));
+  const Timed balanced = launcher.Together(ranks, balanced_steps);
   figures["one_rank_slowed"] = {
       {"ranks", ranks},
       {"unbalanced_step_ms", 1e3 * slowed},
       {"balanced_step_ms", 1e3 * balanced.step_seconds},
-      {"balanced_steps", kBalancedRunLengths * steps},
+      {"balanced_steps", balanced_steps},
       {"loss_won_back", (slowed - balanced.step_seconds) / (slowed - even)},
       {"outcome", balanced.detail}};
   return figures;
