@@ -17,12 +17,13 @@ from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 
 from support import ROOT
 
+THEO = Path(os.environ["THEOD"]).with_name("theo")
 SOD = ROOT / "docs/examples/sod.json"
 STORED = ROOT / "tests/data/formats/v1"
 
 
 def theo_gas(*arguments: str | Path) -> str:
-    command = [Path(os.environ["THEOD"]).with_name("theo"), "gas", *arguments]
+    command = [THEO, "gas", *arguments]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -73,7 +74,7 @@ def test_every_cell_of_every_field_is_in_its_place(
 ) -> None:
     shape = (50, 60, 100)  # Several chunks a field.
     random = np.random.default_rng(1)
-    given = {
+    given: dict[str, Any] = {
         name: random.uniform(1, 2, shape)
         for name in ("density", "pressure", "velocity_x", "velocity_y", "velocity_z")
     }
@@ -130,7 +131,7 @@ def test_the_stored_series_of_version_1_opens() -> None:
 
 
 def test_the_manuals_picture_can_be_drawn(tmp_path: Path) -> None:
-    theo = Path(os.environ["THEOD"]).with_name("theo")
-    command = [sys.executable, ROOT / "docs/images/draw_gas.py", "--theo", theo, "--max-steps", "2"]
-    subprocess.run([*command, "--out", tmp_path / "gas.png"], check=True)
+    script = ROOT / "docs/images/draw_gas.py"
+    flags = [f"--theo={THEO}", "--max-steps=2", f"--out={tmp_path}/gas.png"]
+    subprocess.run([sys.executable, script, *flags], check=True)
     assert (tmp_path / "gas.png").read_bytes().startswith(b"\x89PNG")
