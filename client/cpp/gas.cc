@@ -10,7 +10,8 @@ namespace theo {
 namespace {
 
 Upload<v1::SimulateRequest> UploadFromMemory(const SimulateOptions& options) {
-  return [fields = options.fields, state = options.state, next_cell = uint64_t{0}]() mutable {
+  return [fields = options.fields, state = std::span(options.state),
+          next_cell = uint64_t{0}]() mutable {
     v1::SimulateRequest request;
     if (!fields.empty()) {
       auto& [field, rest] = *fields.begin();
@@ -22,8 +23,8 @@ Upload<v1::SimulateRequest> UploadFromMemory(const SimulateOptions& options) {
       next_cell = rest.empty() ? 0 : next_cell + values.size();
       if (rest.empty()) fields.erase(fields.begin());
     } else if (!state.empty()) {
-      *request.mutable_state() =
-          internal::TakeChunk(state, internal::kChunkValues * sizeof(double));
+      const std::span<const char> bytes = internal::TakeChunk(state);
+      request.set_state(bytes.data(), bytes.size());
     } else {
       request.mutable_end();
     }

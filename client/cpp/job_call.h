@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <stop_token>
 
 #include "absl/functional/function_ref.h"
@@ -17,14 +18,11 @@
 
 namespace theo::internal {
 
-// A MiB of doubles, about the quickest size for a message.
-inline constexpr std::size_t kChunkValues = 1 << 17;
-
-// Takes the first chunk off `rest`.
-template <typename Values>
-Values TakeChunk(Values& rest, std::size_t most = kChunkValues) {
-  const Values chunk(rest.data(), std::min(rest.size(), most));
-  rest = Values(rest.data() + chunk.size(), rest.size() - chunk.size());
+// Takes a MiB, about the quickest size for a message, off the start of `rest`.
+template <typename Value>
+std::span<Value> TakeChunk(std::span<Value>& rest) {
+  const std::span<Value> chunk = rest.first(std::min(rest.size(), (1 << 20) / sizeof(Value)));
+  rest = rest.subspan(chunk.size());
   return chunk;
 }
 

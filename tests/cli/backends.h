@@ -4,10 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tests/cli/run_theo.h"
+#include "tests/support/daemon.h"
 
 namespace theo::testing {
 
@@ -24,10 +26,15 @@ class OnEachBackend : public ::testing::TestWithParam<std::string> {
     return arguments;
   }
 
-  static TheoOutcome Theo(const std::vector<std::string>& arguments,
-                          const std::string& input = "") {
-    return RunTheo(WithBackend(arguments), input);
+  // A test's calls share one daemon, as one with a GPU is slow to start.
+  TheoOutcome Theo(std::vector<std::string> arguments, const std::string& input = "") {
+    if (!daemon_) daemon_.emplace(WithBackend({}));
+    arguments.insert(arguments.end(), {"--server", daemon_->address()});
+    return RunTheo(arguments, input);
   }
+
+ private:
+  std::optional<Daemon> daemon_;
 };
 
 }  // namespace theo::testing

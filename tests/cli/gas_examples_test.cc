@@ -13,7 +13,7 @@ namespace {
 class GasExample : public OnEachBackend {
  protected:
   static std::vector<Row> Profile(const std::string& gas_case) {
-    const TheoOutcome run = Theo({"gas", "-", "--profile"}, gas_case);
+    const TheoOutcome run = RunTheo(WithBackend({"gas", "-", "--profile"}), gas_case);
     EXPECT_EQ(run.status, 0) << run.err;
     EXPECT_EQ(run.header, "x,density,velocity,pressure");
     return run.rows;

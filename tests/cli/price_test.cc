@@ -46,7 +46,7 @@ TEST_P(SpxPuts, MatchTheClosedFormAtTheirListedVols) {
   }
   ASSERT_EQ(strikes, 141);
 
-  const TheoOutcome run = Theo({"price", "-"}, table);
+  const TheoOutcome run = RunTheo(WithBackend({"price", "-"}), table);
   EXPECT_THAT(run.err, HasSubstr(absl::StrCat("priced on ", GetParam(), "\n")));
   ASSERT_EQ(run.rows.size(), std::ranges::count(table, '\n') - 1);
   for (const Row& row : run.rows) {

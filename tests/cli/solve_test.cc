@@ -102,13 +102,11 @@ TEST_P(Solve, AwkwardSystemsGetTheRightAnswerOrANamedFailure) {
       {"0,1\n1,0", "1\n0", {0, 1}},
       {"4,1\n2,3", "5e-20\n5e-20", {1e-20, 1e-20}},
       {"1e-12,1\n-1,0.7", "1\n0", {0.7, 1}}};
-  const Daemon daemon(WithBackend({}));
   for (const auto& [a, b, x] : systems) {
     for (const std::string method : {"auto", "bicg", "bicgstab"}) {
       SCOPED_TRACE(method + " " + a);
-      const TheoOutcome run = RunTheo({"solve", "-", folder_.Write("b", b), "--json", "--method",
-                                       method, "--server", daemon.address()},
-                                      a);
+      const TheoOutcome run =
+          Theo({"solve", "-", folder_.Write("b", b), "--json", "--method", method}, a);
       const json result = json::parse(run.out);
       if (method != "auto" && run.status == 1) {
         EXPECT_THAT(result["status"].get<std::string>(),

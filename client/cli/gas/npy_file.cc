@@ -42,7 +42,7 @@ absl::StatusOr<Header> ReadHeader(const File& file, uint64_t file_bytes) {
   static const RE2 type(R"('descr':\s*'([^']*)')");
   static const RE2 shape(R"('shape':\s*\(([\d, ]*)\))");
   static const RE2 order(R"('fortran_order':\s*(True|False))");
-  const absl::Status not_npy = Unreadable(file.path().native(), " is not a .npy file of numbers");
+  absl::Status not_npy = Unreadable(file.path().native(), " is not a .npy file of numbers");
   THEO_ASSIGN_OR_RETURN(const std::string start, file.ReadAt(0, std::min(file_bytes, kMostBytes)));
   if (start.size() < 12 || !absl::StartsWith(start, "\x93NUMPY")) return not_npy;
   const size_t dict_offset = start[6] == 1 ? 10 : 12;
