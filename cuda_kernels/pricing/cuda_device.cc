@@ -129,10 +129,14 @@ class CudaBackend final : public pricing::PricingBackend {
     if (std::exchange(current, card_->ordinal) != card_->ordinal) cudaSetDevice(current);
     int blocks =
         std::max(1, (range.end - range.first + kernel.block_problems - 1) / kernel.block_problems);
-    if (priority_ == pricing::Priority::kBulk) blocks = std::min(blocks, card_->BulkBlocks(kernel));
+    int threads = kernel.block_threads;
+    if (priority_ == pricing::Priority::kBulk) {
+      blocks = std::min(blocks, card_->BulkBlocks(kernel));
+    } else if (kernel.pairs && 2 * blocks <= card_->multiprocessors * kernel.resident_blocks) {
+      threads *= 2;
+    }
     void* arguments[] = {&batch_, &range.first, &range.end};
-    return ToStatus(cudaLaunchKernel(kernel.function, blocks, kernel.block_threads, arguments, 0,
-                                     stream_.get()),
+    return ToStatus(cudaLaunchKernel(kernel.function, blocks, threads, arguments, 0, stream_.get()),
                     "launching a kernel");
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "cuda_kernels/pricing/team.h"
 
@@ -23,11 +24,18 @@ class TeamBase {
 
   THEO_TEAM static int lane() { return static_cast<int>(threadIdx.x % kSize); }
   THEO_TEAM static int IndexInBlock() { return static_cast<int>(threadIdx.x / kSize); }
+
+  THEO_TEAM static bool Does(int /*part*/) { return true; }
+
+  template <class T>
+  THEO_TEAM static std::array<T, 2> Pool(const std::array<T, 2>& results) {
+    return results;
+  }
 };
 
 // More than a warp: the whole block, trading values through shared memory.
 template <int kSize>
-class DeviceTeam : public TeamBase<kSize> {
+class BlockTeam : public TeamBase<kSize> {
  public:
   using TeamBase<kSize>::lane;
 
@@ -72,33 +80,43 @@ class DeviceTeam : public TeamBase<kSize> {
   int turn_ = 0;
 };
 
-// A warp, trading values by shuffle.
-template <>
-class DeviceTeam<32> : public TeamBase<32> {
+// A warp or an aligned part of one, trading values by shuffle.
+template <int kSize>
+class ShuffleTeam : public TeamBase<kSize> {
  public:
   template <class T>
   THEO_TEAM static T FromBelow(const T& x, int distance) {
-    return ByWords(x, [distance](uint32_t word) { return __shfl_up_sync(kAll, word, distance); });
+    return ByWords(x, [=](uint32_t word) { return __shfl_up_sync(kWarp, word, distance, kSize); });
   }
 
   template <class T>
   THEO_TEAM static T FromAbove(const T& x, int distance) {
-    return ByWords(x, [distance](uint32_t word) { return __shfl_down_sync(kAll, word, distance); });
+    return ByWords(x,
+                   [=](uint32_t word) { return __shfl_down_sync(kWarp, word, distance, kSize); });
   }
 
   template <class T>
   THEO_TEAM static T Broadcast(const T& x, int source) {
-    return ByWords(x, [source](uint32_t word) { return __shfl_sync(kAll, word, source); });
+    return ByWords(x, [=](uint32_t word) { return __shfl_sync(kWarp, word, source, kSize); });
   }
 
   // By way of a shuffle, which tells the compiler that the lanes agree on all that follows from it.
   // Otherwise it guards every later shuffle against divergence.
-  THEO_TEAM static int IndexInBlock() { return Broadcast(TeamBase::IndexInBlock(), 0); }
+  THEO_TEAM static int IndexInBlock() { return Broadcast(TeamBase<kSize>::IndexInBlock(), 0); }
 
-  THEO_TEAM static bool Any(bool x) { return __any_sync(kAll, x) != 0; }
+  THEO_TEAM static bool Any(bool x) {
+    static_assert(kSize == 32);
+    return __any_sync(kWarp, x) != 0;
+  }
+
+  THEO_TEAM static int Most(int n) {
+#pragma unroll
+    for (int other = kSize; other < 32; other *= 2) n = max(n, __shfl_xor_sync(kWarp, n, other));
+    return n;
+  }
 
  private:
-  static constexpr unsigned kAll = ~0U;
+  static constexpr unsigned kWarp = ~0U;
 
   template <class T, class Shuffle>
   THEO_TEAM static T ByWords(const T& x, Shuffle shuffle) {
@@ -109,8 +127,47 @@ class DeviceTeam<32> : public TeamBase<32> {
   }
 };
 
-// A lone thread.
-template <>
-class DeviceTeam<1> : public TeamBase<1> {};
+// The warp of a block, or either of its two. The same instructions run either way, so the results
+// have the same bits.
+class PartnerTeam : public ShuffleTeam<32> {
+ public:
+  THEO_TEAM PartnerTeam() : part_(IndexInBlock() ^ Swap()) {}
+
+  THEO_TEAM bool Does(int part) const { return !paired() || part == part_; }
+
+  template <class T>
+  THEO_TEAM std::array<T, 2> Pool(std::array<T, 2> results) const {
+    if (!paired()) return results;
+    __shared__ std::array<T, 2> pool;
+    if (lane() == 0) pool[part_] = part_ == 0 ? results[0] : results[1];
+    __syncthreads();
+    results = pool;
+    __syncthreads();
+    return results;
+  }
+
+ private:
+  THEO_TEAM static bool paired() { return blockDim.x > kLanes; }
+
+  // One part takes twice as long as the other. A multiprocessor deals its warps out to four
+  // schedulers by turns, so unless every other two pairs swap, two of those get all the long parts.
+  THEO_TEAM static int Swap() {
+    if (!paired()) return 0;
+    __shared__ int slot;
+    int own = 0;
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(own));
+    if (threadIdx.x == 0) slot = own;
+    __syncthreads();
+    return slot >> 2 & 1;
+  }
+
+  int part_;
+};
+
+// A lone thread trades nothing.
+template <int kSize>
+using DeviceTeam =
+    std::conditional_t<kSize == 1, TeamBase<1>,
+                       std::conditional_t<kSize <= 32, ShuffleTeam<kSize>, BlockTeam<kSize>>>;
 
 }  // namespace theo::cuda

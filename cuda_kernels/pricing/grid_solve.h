@@ -1,6 +1,8 @@
 // Scheme::kStandard and kFine on a team. Every lane returns the same solution.
 #pragma once
 
+#include <array>
+
 #include "cuda_kernels/pricing/steppers.h"
 #include "cuda_kernels/pricing/team.h"
 #include "cuda_kernels/pricing/team_grid.h"
@@ -22,12 +24,17 @@ struct GridSolve {
                                             numerics::Slice& slice) {
     const auto setup = numerics::GridSetup<Real>::Of(problem, timeline);
     const bool sliced = problem.output == numerics::Output::kSlice;
-    const auto fine_grid = March<2>(team, problem, timeline, setup);
-    const auto fine = fine_grid.SampleAtSpot();
-    if (sliced) fine_grid.KeepIn(slice, fine);
-    const auto coarse_grid = March<1>(team, problem, timeline, setup);
-    const auto coarse = coarse_grid.SampleAtSpot();
-    if (sliced) {
+    std::array<numerics::Sample<Real>, 2> samples{};
+    const numerics::Sample<Real>& fine = samples[kFinePart];
+    if (team.Does(kFinePart)) {
+      TeamGrid<Team, Real, 2> fine_grid(team);
+      samples[kFinePart] = March(fine_grid, problem, timeline, setup);
+      if (sliced) fine_grid.KeepIn(slice, fine);
+    }
+    TeamGrid<Team, Real, 1> coarse_grid(team);
+    if (team.Does(kCoarsePart)) samples[kCoarsePart] = March(coarse_grid, problem, timeline, setup);
+    samples = team.Pool(samples);
+    if (sliced && team.Does(kCoarsePart)) {
       coarse_grid.KeepIn(slice, fine);
       team.Each(
           [&](int lane) {
@@ -35,7 +42,7 @@ struct GridSolve {
           },
           team.lane());
     }
-    return numerics::ReadOut(problem, timeline, setup.base, fine, coarse);
+    return numerics::ReadOut(problem, timeline, setup.base, fine, samples[kCoarsePart]);
   }
 
   template <class Team>
@@ -52,12 +59,15 @@ struct GridSolve {
   }
 
  private:
-  template <int kRefinement, class Team>
-  THEO_TEAM static TeamGrid<Team, Real, kRefinement> March(Team& team,
-                                                           const numerics::Problem& problem,
-                                                           const numerics::Timeline& timeline,
-                                                           const numerics::GridSetup<Real>& setup) {
-    TeamGrid<Team, Real, kRefinement> grid(team, setup);
+  static constexpr int kFinePart = 0;
+  static constexpr int kCoarsePart = 1;
+
+  template <class Team, int kRefinement>
+  THEO_TEAM static numerics::Sample<Real> March(TeamGrid<Team, Real, kRefinement>& grid,
+                                                const numerics::Problem& problem,
+                                                const numerics::Timeline& timeline,
+                                                const numerics::GridSetup<Real>& setup) {
+    grid.StartFromPayoff(setup);
     const numerics::TimePlan<Real> plan(problem, timeline, setup.escape, kRefinement);
     const bool before_dividends = problem.exercises_before_dividends();
     if constexpr (kTwoBoundaries) {
@@ -67,7 +77,7 @@ struct GridSolve {
     } else {
       grid.template March<FreeStepper>(plan, before_dividends);
     }
-    return grid;
+    return grid.SampleAtSpot();
   }
 };
 

@@ -13,14 +13,18 @@
 namespace theo::cuda {
 
 // A kernel has kTeams teams of kLanes threads in a block, each solving one problem, and asks for
-// room for kBlocks blocks on a multiprocessor, which caps its registers.
+// room for kBlocks blocks on a multiprocessor, which caps its registers. With kPairs, a team may
+// have a partner (see team.h), and half as many blocks then fit.
 
-// Grids of more than kAbove and at most 32 * kCount price steps.
-template <int kAbove, int kCount>
+// Grids of more than kAbove and at most kTeamLanes * kCount price steps. A trade between lanes
+// costs more than a node, so the paper's own grid is spread over as few lanes as have registers for
+// it.
+template <int kAbove, int kTeamLanes, int kCount>
 struct PaperKernel {
-  static constexpr int kLanes = 32;
-  static constexpr int kTeams = kCount <= 8 ? 8 : 4;
-  static constexpr int kBlocks = kCount <= 5 ? 4 : 2;
+  static constexpr int kLanes = kTeamLanes;
+  static constexpr int kTeams = kCount <= 8 || kLanes < 32 ? 8 : 4;
+  static constexpr int kBlocks = kLanes < 32 ? 6 : 2;
+  static constexpr bool kPairs = false;
   static constexpr bool kSlices = false;
 
   THEO_INLINE static bool Takes(const numerics::Problem& problem) {
@@ -43,6 +47,7 @@ struct GridKernel {
   static constexpr int kLanes = numerics::kFineGridNodes<Real> / 8;
   static constexpr int kTeams = 1;
   static constexpr int kBlocks = !kSingle ? 2 : kTwoBoundaries || kImplies ? 12 : 16;
+  static constexpr bool kPairs = kSingle;
   static constexpr bool kSlices = !kImplies;
 
   THEO_INLINE static bool Takes(const numerics::Problem& problem) {
@@ -67,6 +72,7 @@ struct AnalyticKernel {
   static constexpr int kLanes = 1;
   static constexpr int kTeams = 64;
   static constexpr int kBlocks = 4;
+  static constexpr bool kPairs = false;
   static constexpr bool kSlices = false;
 
   THEO_INLINE static bool Takes(const numerics::Problem& problem) {
@@ -82,11 +88,11 @@ struct AnalyticKernel {
 };
 
 // Exactly one of these takes each problem that is not skipped.
-using Kernels =
-    std::tuple<PaperKernel<0, 5>, PaperKernel<160, 8>, PaperKernel<256, 16>, PaperKernel<512, 32>,
-               GridKernel<float, false, false>, GridKernel<float, true, false>,
-               GridKernel<float, false, true>, GridKernel<float, true, true>,
-               GridKernel<double, false, false>, GridKernel<double, true, false>,
-               GridKernel<double, false, true>, GridKernel<double, true, true>, AnalyticKernel>;
+using Kernels = std::tuple<PaperKernel<0, 8, 19>, PaperKernel<152, 32, 8>, PaperKernel<256, 32, 16>,
+                           PaperKernel<512, 32, 32>, GridKernel<float, false, false>,
+                           GridKernel<float, true, false>, GridKernel<float, false, true>,
+                           GridKernel<float, true, true>, GridKernel<double, false, false>,
+                           GridKernel<double, true, false>, GridKernel<double, false, true>,
+                           GridKernel<double, true, true>, AnalyticKernel>;
 
 }  // namespace theo::cuda

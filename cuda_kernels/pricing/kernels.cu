@@ -18,12 +18,12 @@ using numerics::Problem;
 using numerics::Slice;
 using numerics::Solution;
 
-template <int kThreads, class T>
+template <class T>
 __device__ void CopyByBlock(const T* from, int count, T* to) {
   static_assert(sizeof(T) % sizeof(uint4) == 0 && alignof(T) >= alignof(uint4));
   const int words = count * static_cast<int>(sizeof(T) / sizeof(uint4));
 #pragma unroll 1
-  for (int i = static_cast<int>(threadIdx.x); i < words; i += kThreads) {
+  for (int i = static_cast<int>(threadIdx.x); i < words; i += static_cast<int>(blockDim.x)) {
     reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
   }
 }
@@ -37,39 +37,50 @@ __device__ numerics::Timeline NearTimeline(const BatchView& batch, const Problem
   __shared__ double words[kMaxNearEvents * kWordsPerEvent];
   const auto* far = reinterpret_cast<const double*>(batch.events + problem.first_event);
   for (int i = static_cast<int>(threadIdx.x); i < problem.event_count * kWordsPerEvent;
-       i += Kernel::kLanes)
+       i += static_cast<int>(blockDim.x))
     words[i] = far[i];
   __syncthreads();
   return {reinterpret_cast<const numerics::Event*>(words), problem.event_count};
 }
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlocks)
+constexpr int kPartners = Kernel::kPairs ? 2 : 1;
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams* kPartners<Kernel>,
+                                  Kernel::kBlocks / kPartners<Kernel>)
     SolveBatch(const BatchView batch, int first, int end) {
   static_assert(!Kernel::kSlices || Kernel::kTeams == 1, "a block has one slice");
-  constexpr int kThreads = Kernel::kLanes * Kernel::kTeams;
   __shared__ Problem problems[Kernel::kTeams];
   __shared__ Solution solutions[Kernel::kTeams];
   __shared__ Slice slice;
   const int thread = static_cast<int>(threadIdx.x);
-  DeviceTeam<Kernel::kLanes> team;
+  std::conditional_t<Kernel::kPairs, PartnerTeam, DeviceTeam<Kernel::kLanes>> team;
   const int own = Kernel::kTeams == 1 ? 0 : team.IndexInBlock();
 
   for (int start = first + static_cast<int>(blockIdx.x) * Kernel::kTeams; start < end;
        start += static_cast<int>(gridDim.x) * Kernel::kTeams) {
     const int count = min(Kernel::kTeams, end - start);
-    CopyByBlock<kThreads>(batch.problems + start, count, problems);
+    CopyByBlock(batch.problems + start, count, problems);
     __syncthreads();
-    const Problem& problem = problems[own];
-    if (own < count && Kernel::Takes(problem)) {
+    bool solves = own < count && Kernel::Takes(problems[own]);
+    int chosen = own;
+    if constexpr (1 < Kernel::kLanes && Kernel::kLanes < 32) {
+      // The teams of a warp take one path, so one with no problem of its own repeats a neighbour's.
+      const int neighbour = team.Most(solves ? own : 0);
+      if (!solves) chosen = neighbour;
+      solves = __any_sync(~0U, solves);
+    }
+    const Problem& problem = problems[chosen];
+    if (solves) {
       const Solution solution =
           Kernel::Solve(team, problem, NearTimeline<Kernel>(batch, problem), slice);
-      if (team.lane() == 0) solutions[own] = solution;
+      if (thread == own * Kernel::kLanes) solutions[own] = solution;
     }
     __syncthreads();
     if (Kernel::kSlices && Kernel::Takes(problem) && problem.output == numerics::Output::kSlice) {
       // The host takes a value's arrival to mean that the slice is there too.
-      CopyByBlock<kThreads>(&slice, 1, batch.slices + start);
+      CopyByBlock(&slice, 1, batch.slices + start);
       __threadfence_system();
       __syncthreads();
     }
@@ -82,11 +93,13 @@ __global__ void __launch_bounds__(Kernel::kLanes* Kernel::kTeams, Kernel::kBlock
 
 template <class Kernel>
 KernelInfo InfoOf(Kernel /*kernel*/) {
+  static_assert(Kernel::kBlocks >= 2, "bulk work takes half of the blocks");
   return {.function = reinterpret_cast<const void*>(&SolveBatch<Kernel>),
           .takes = [](const Problem& problem) { return Kernel::Takes(problem); },
           .block_threads = Kernel::kLanes * Kernel::kTeams,
           .block_problems = Kernel::kTeams,
-          .resident_blocks = Kernel::kBlocks};
+          .resident_blocks = Kernel::kBlocks,
+          .pairs = Kernel::kPairs};
 }
 
 }  // namespace

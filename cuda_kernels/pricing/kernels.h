@@ -15,6 +15,7 @@ struct KernelInfo {
   int block_threads;
   int block_problems;
   int resident_blocks;  // How many fit on one multiprocessor, at least.
+  bool pairs;  // Whether a block may have twice the threads, to finish sooner in twice the room.
 };
 
 std::span<const KernelInfo> PricingKernels();

@@ -35,9 +35,11 @@ THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& pro
   const auto first =
       team.Each([](int lane) { return static_cast<Real>(lane * kCount); }, team.lane());
   const auto rows_from = [scheme](Real node) {
+    constexpr Real kHalf = 0.5;  // So that a solve gives 2 A^-1 V.
     typename Solver::Rows rows;
-    THEO_UNROLL for (int j = 0; j < kCount; ++j) rows[j] = scheme.Row(node + static_cast<Real>(j));
-    if (node == 0) rows[0].diagonal = scheme.edge_diagonal;
+    THEO_UNROLL for (int j = 0; j < kCount; ++j) rows[j] =
+        scheme.Row(node + static_cast<Real>(j), kHalf);
+    if (node == 0) rows[0].diagonal = kHalf * scheme.edge_diagonal;
     if (node == (Team::kLanes - 1) * kCount) rows[kCount - 1].upper = 0;  // Beyond it lies a 0.
     return rows;
   };
@@ -53,22 +55,29 @@ THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& pro
         return own;
       },
       solver.factors(), first);
+  const auto advance = [](Column& own, const Factors& f, const Column& x) {
+    THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = f.scale[j] * x[j] - own[j];
+  };
+  const int steps = problem.time_steps;
+  const int shared_steps = -team.Most(-steps);
   solver.WithLevels([&](auto levels) {
-    for (int step = problem.time_steps; step > 0; --step) {
-      team.Each(
-          [](Column& own, const Factors& f, const Column& x) {
-            THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = 2 * f.scale[j] * x[j] - own[j];
-          },
-          values, solver.factors(), solver.Solve(team, values, levels));
-    }
+    for (int step = shared_steps; step > 0; --step)
+      team.Each(advance, values, solver.factors(), solver.Solve(team, values, levels));
   });
+  if constexpr (Team::kLanes < 32) {  // The other teams of the warp may have fewer steps, or more.
+    for (int step = team.Most(steps); step > shared_steps; --step) {
+      const auto x = solver.Solve(team, values, solver.levels());
+      if (step <= steps) team.Each(advance, values, solver.factors(), x);
+    }
+  }
   team.Each(
       [](Column& own, const Factors& f) {
         THEO_UNROLL for (int j = 0; j + 1 < kCount; ++j) own[j] *= numerics::Reciprocal(f.scale[j]);
       },
       values, solver.factors());
 
-  return scheme.ReadOut(problem,
+  const bool greeks = team.Most(problem.output == numerics::Output::kPrice ? 0 : 1) > 0;
+  return scheme.ReadOut(problem, greeks,
                         [&](Real place) { return Interpolate<kCount>(team, values, place); });
 }
 

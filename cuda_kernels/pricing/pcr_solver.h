@@ -119,14 +119,17 @@ class PcrSolver {
     f.upper[kJoint] = rows[kJoint].upper;
   }
 
-  // Each level squares the coupling between joints, so it stops once that is below round-off.
+  // Each level squares the coupling between joints, so it stops once that is below round-off,
+  // unless the team shares its warp.
   THEO_TEAM void Reduce(Team& team, Lanes<Team, Row> row) {
     const auto still_coupled = [](const Row& own) {
       constexpr Real kRoundOff = std::numeric_limits<Real>::epsilon() / 4;
       return std::fabs(own.lower) + std::fabs(own.upper) > kRoundOff * own.diagonal;
     };
     THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
-      if (level >= kLeastLevels && !team.Any(team.Each(still_coupled, row))) break;
+      if constexpr (Team::kLanes >= 32) {
+        if (level >= kLeastLevels && !team.Any(team.Each(still_coupled, row))) break;
+      }
       levels_ = level + 1;
       const auto inverted = team.Each(
           [](const Row& own) {

@@ -1,6 +1,6 @@
 // The implicit half step under each exercise rule. A stepper is built from one leg's couplings,
-// and returns the change in the values, given their rises from node to node and how far each may
-// fall before it meets the exercise value.
+// and returns the change in the values, given how far each may fall before it meets the exercise
+// value.
 //
 // Solving for the change, not the new value, is what lets float hold the error bar.
 #pragma once
@@ -22,23 +22,26 @@ class FreeStepper {
   using Shape = OneBoundaryStepper<Team, Real, kCount>;
   using Solver = PcrSolver<Team, Real, kCount>;
   using Column = typename Shape::Column;
-  using Rises = typename Shape::Rises;
   using Couplings = typename Shape::Couplings;
 
  public:
   THEO_TEAM FreeStepper(Team& team, const Lanes<Team, Couplings>& couplings)
       : solver_(team, team.Each([](const Couplings& own) { return RowsOf(own); }, couplings)) {}
 
-  THEO_TEAM Lanes<Team, Column> Increment(Team& team, const Lanes<Team, Rises>& rises,
+  THEO_TEAM Lanes<Team, Column> Increment(Team& team, const Lanes<Team, Column>& values,
                                           const Lanes<Team, Column>& /*floors*/) const {
-    const auto source = [](const typename Solver::Factors& f, const Rises& rise) {
+    const auto source = [](const typename Solver::Factors& f,
+                           const Nodes<Real, kCount + 2>& value) {
       Column own;
       THEO_UNROLL for (int j = 0; j < kCount; ++j) {
-        own[j] = f.upper[j] * rise[j + 1] - f.lower[j] * rise[j];
+        own[j] =
+            f.upper[j] * (value[j + 2] - value[j + 1]) - f.lower[j] * (value[j + 1] - value[j]);
       }
       return own;
     };
-    return solver_.Solve(team, team.Each(source, solver_.factors(), rises), solver_.levels());
+    return solver_.Solve(
+        team, team.Each(source, solver_.factors(), WithNeighbours<kCount, Real>(team, values)),
+        solver_.levels());
   }
 
  private:
@@ -62,15 +65,14 @@ class TwoBoundaryStepper {
   THEO_TEAM TwoBoundaryStepper(Team& team, const Lanes<Team, typename Upward::Couplings>& couplings)
       : upward_(team, couplings), downward_(team, couplings) {}
 
-  THEO_TEAM Lanes<Team, Column> Increment(Team& team,
-                                          const Lanes<Team, typename Upward::Rises>& rises,
+  THEO_TEAM Lanes<Team, Column> Increment(Team& team, const Lanes<Team, Column>& values,
                                           const Lanes<Team, Column>& floors) const {
-    auto x = upward_.Increment(team, rises, floors);
+    auto x = upward_.Increment(team, values, floors);
     team.Each(
         [](Column& own, const Column& other) {
           THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = numerics::Max(own[j], other[j]);
         },
-        x, downward_.Increment(team, rises, floors));
+        x, downward_.Increment(team, values, floors));
     return x;
   }
 

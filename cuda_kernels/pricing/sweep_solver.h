@@ -1,6 +1,7 @@
 // The Brennan-Schwartz sweep for a team: a tridiagonal solve that keeps x above a floor.
 #pragma once
 
+#include "cuda_kernels/pricing/lane_scan.h"
 #include "cuda_kernels/pricing/team.h"
 #include "engine/numerics/matrix_row.h"
 #include "engine/numerics/real.h"
@@ -18,37 +19,26 @@ template <class Team, class Real, int kCount, bool kMirrored = false>
 class SweepSolver {
  public:
   using Column = Nodes<Real, kCount>;
-  using Rises = Nodes<Real, kCount + 1>;  // Entry j is value j less value j - 1.
   using Couplings = std::array<numerics::Coupling<Real>, kCount>;
 
   THEO_TEAM SweepSolver(Team& team, const Lanes<Team, Couplings>& couplings) {
     auto map = team.Each([](const Couplings& own) { return ComposePivots(own); }, couplings);
     THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
       team.Each([](PivotMap& own, const PivotMap& outer) { own = own.After(outer); }, map,
-                FromOutside(team, map, 1 << level));
+                InwardScan::FromBehind(team, map, 1 << level));
     }
     const auto slack = team.Each([](const PivotMap& own) { return own.q; }, map);
     team.Each([](Factors& f, const Couplings& own, Real outer) { Factor(f, own, outer); }, factors_,
-              couplings, FromOutside(team, slack, 1));
-
-    THEO_UNROLL for (int level = 1; level < kLevels<Team>; ++level) {
-      const int last = level - 1;
-      const auto in = team.Each([last](const Factors& f) { return f.inward_span[last]; }, factors_);
-      const auto out =
-          team.Each([last](const Factors& f) { return f.outward_span[last]; }, factors_);
-      team.Each(
-          [level, last](Factors& f, Real inner, Real outer) {
-            f.inward_span[level] = f.inward_span[last] * inner;
-            f.outward_span[level] = f.outward_span[last] * outer;
-          },
-          factors_, FromInside(team, in, 1 << last), FromOutside(team, out, 1 << last));
-    }
+              couplings, InwardScan::FromBehind(team, slack, 1));
+    inward_scan_ = {team, team.Each([](const Factors& f) { return f.outward_span[0]; }, factors_)};
+    outward_scan_ = {team,
+                     team.Each([](const Factors& f) { return f.inward_span.back(); }, factors_)};
   }
 
   // The change in the values over an implicit half step, held at or above `floors`.
-  THEO_TEAM Lanes<Team, Column> Increment(Team& team, const Lanes<Team, Rises>& rises,
+  THEO_TEAM Lanes<Team, Column> Increment(Team& team, const Lanes<Team, Column>& values,
                                           const Lanes<Team, Column>& floors) const {
-    return Substitute(team, Eliminate(team, rises), floors);
+    return Substitute(team, Eliminate(team, values), floors);
   }
 
  private:
@@ -66,16 +56,14 @@ class SweepSolver {
     }
   };
 
-  struct FloorMap {  // x -> max(floor, offset + span * x), with the span kept in Factors.
-    Real floor;
-    Real offset;
-  };
+  using InwardScan = LaneScan<Team, Real, kMirrored>;
+  using OutwardScan = LaneScan<Team, Real, !kMirrored>;
 
   struct Factors {
     Column inward;  // The matrix's entries over the pivot, innermost node first.
     Column outward;
-    std::array<Real, kLevels<Team>> inward_span;  // Their products over 2^level lanes.
-    std::array<Real, kLevels<Team>> outward_span;
+    Column inward_span;   // The product of `inward` up to each node.
+    Column outward_span;  // The product of `outward` from each node on.
   };
 
   // The index of the k-th node from the inside.
@@ -84,16 +72,6 @@ class SweepSolver {
   THEO_TEAM static numerics::Coupling<Real> Oriented(const Couplings& couplings, int k) {
     const numerics::Coupling<Real> own = couplings[Index(k)];
     return kMirrored ? numerics::Coupling<Real>{own.upper, own.lower} : own;
-  }
-
-  template <class T>
-  THEO_TEAM static T FromInside(Team& team, const T& x, int distance) {
-    return kMirrored ? team.FromAbove(x, distance) : team.FromBelow(x, distance);
-  }
-
-  template <class T>
-  THEO_TEAM static T FromOutside(Team& team, const T& x, int distance) {
-    return kMirrored ? team.FromBelow(x, distance) : team.FromAbove(x, distance);
   }
 
   THEO_TEAM static PivotMap ComposePivots(const Couplings& couplings) {
@@ -118,84 +96,80 @@ class SweepSolver {
   }
 
   THEO_TEAM static void Factor(Factors& f, const Couplings& couplings, Real slack) {
-    f.inward_span[0] = f.outward_span[0] = 1;
     THEO_UNROLL for (int k = kCount - 1; k >= 0; --k) {
       const auto [inward, outward] = Oriented(couplings, k);
       const Real kept = 1 + outward * slack;
       const Real scale = numerics::Reciprocal(kept + inward);
       slack = kept * scale;
-      f.inward_span[0] *= f.inward[k] = inward * scale;
-      f.outward_span[0] *= f.outward[k] = outward * scale;
+      f.inward[k] = inward * scale;
+      f.outward[k] = outward * scale;
+      f.outward_span[k] = k + 1 < kCount ? f.outward[k] * f.outward_span[k + 1] : f.outward[k];
+    }
+    THEO_UNROLL for (int k = 0; k < kCount; ++k) {
+      f.inward_span[k] = k > 0 ? f.inward[k] * f.inward_span[k - 1] : f.inward[k];
     }
   }
 
-  // Returns y, innermost node first.
-  THEO_TEAM Lanes<Team, Column> Eliminate(Team& team, const Lanes<Team, Rises>& rises) const {
+  // Returns y, innermost node first. With rise[k] = value[k] - value[k - 1], it is
+  // y[k] = outward[k] * (y[k + 1] + rise[k + 1]) - inward[k] * rise[k], so lanes pass on y + rise.
+  THEO_TEAM Lanes<Team, Column> Eliminate(Team& team, const Lanes<Team, Column>& values) const {
+    const auto rises = team.Each(
+        [](const Column& value, Real inner) {
+          Column rise;
+          THEO_UNROLL for (int k = 0; k < kCount; ++k) {
+            rise[k] = value[Index(k)] - (k > 0 ? value[Index(k - 1)] : inner);
+          }
+          return rise;
+        },
+        values, OutwardScan::FromBehind(team, NodeAt(team, values, Index(kCount - 1)), 1));
     auto y = team.Each(
-        [](const Factors& f, const Rises& rise) {
+        [](const Factors& f, const Column& rise) {
           Column own;
-          THEO_UNROLL for (int k = kCount - 1; k >= 0; --k) {
-            const int j = Index(k);
-            const Real source = kMirrored ? f.inward[k] * rise[j + 1] - f.outward[k] * rise[j]
-                                          : f.outward[k] * rise[j + 1] - f.inward[k] * rise[j];
-            own[k] = k + 1 < kCount ? source + f.outward[k] * own[k + 1] : source;
+          own[kCount - 1] = -f.inward[kCount - 1] * rise[kCount - 1];
+          THEO_UNROLL for (int k = kCount - 2; k >= 0; --k) {
+            own[k] =
+                (f.outward[k] * rise[k + 1] - f.inward[k] * rise[k]) + f.outward[k] * own[k + 1];
           }
           return own;
         },
         factors_, rises);
-    auto carry = NodeAt(team, y, 0);
-    THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
-      team.Each([level](Real& own, const Factors& f,
-                        Real outer) { own += f.outward_span[level] * outer; },
-                carry, factors_, FromOutside(team, carry, 1 << level));
-    }
+    const auto maps = team.Each(
+        [](const Column& own, const Column& rise) { return LinearMap<Real>{own[0] + rise[0]}; }, y,
+        rises);
     team.Each(
         [](Column& own, const Factors& f, Real outer) {
-          Real share = 1;  // The same at every step, so the compiler keeps these products.
-          THEO_UNROLL for (int k = kCount - 1; k >= 0; --k) {
-            share *= f.outward[k];
-            own[k] += share * outer;
-          }
+          THEO_UNROLL for (int k = 0; k < kCount; ++k) own[k] += f.outward_span[k] * outer;
         },
-        y, factors_, FromOutside(team, carry, 1));
+        y, factors_, inward_scan_.Entering(team, maps));
     return y;
   }
 
   THEO_TEAM Lanes<Team, Column> Substitute(Team& team, const Lanes<Team, Column>& y,
                                            const Lanes<Team, Column>& floors) const {
-    using numerics::Max;
-    auto map = team.Each(
+    using Maps = std::array<FloorMap<Real>, kCount>;  // From what enters the lane to each node.
+    const auto maps = team.Each(
         [](const Factors& f, const Column& own, const Column& floor) {
-          FloorMap m = {floor[Index(0)], own[0]};
-          THEO_UNROLL for (int k = 1; k < kCount; ++k) {
-            m = {Max(floor[Index(k)], own[k] + f.inward[k] * m.floor),
-                 own[k] + f.inward[k] * m.offset};
+          Maps to;
+          THEO_UNROLL for (int k = 0; k < kCount; ++k) {
+            to[k] = {floor[Index(k)], own[k]};
+            if (k > 0) to[k] = to[k].After(f.inward[k], to[k - 1]);
           }
-          return m;
+          return to;
         },
         factors_, y, floors);
-    THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
-      team.Each(
-          [level](FloorMap& own, const Factors& f, const FloorMap& inner) {
-            const Real span = f.inward_span[level];
-            own = {Max(own.floor, own.offset + span * inner.floor),
-                   own.offset + span * inner.offset};
-          },
-          map, factors_, FromInside(team, map, 1 << level));
-    }
-    const auto outermost = team.Each([](const FloorMap& m) { return Max(m.floor, m.offset); }, map);
     return team.Each(
-        [](const Factors& f, const Column& own, const Column& floor, Real last) {
+        [](const Factors& f, const Maps& to, Real inner) {
           Column x;
-          THEO_UNROLL for (int k = 0; k < kCount; ++k) {
-            x[Index(k)] = last = Max(floor[Index(k)], own[k] + f.inward[k] * last);
-          }
+          THEO_UNROLL for (int k = 0; k < kCount; ++k) x[Index(k)] =
+              to[k].At(f.inward_span[k], inner);
           return x;
         },
-        factors_, y, floors, FromInside(team, outermost, 1));
+        factors_, maps, outward_scan_.Entering(team, NodeAt(team, maps, kCount - 1)));
   }
 
   Lanes<Team, Factors> factors_{};
+  InwardScan inward_scan_;
+  OutwardScan outward_scan_;
 };
 
 }  // namespace theo::cuda

@@ -1,4 +1,4 @@
-// A team is the threads that solve one option together: a warp, or a block for the finest grid.
+// A team is the threads that solve one option together: part of a warp, a warp or a block.
 // Solvers are written against this interface, so that the same source runs on the device
 // (device_team.cuh) and under the host's compiler and sanitizers (tests/support/emulated_team.h).
 //
@@ -9,13 +9,24 @@
 //   team.FromBelow(x, d)    x of the lane d below, or a lane's own where there is none
 //   team.FromAbove(x, d)    x of the lane d above, likewise
 //   team.Broadcast(x, i)    x of lane i, as a plain value in every lane
-//   team.Any(x)             whether x holds in some lane
+//   team.Any(x)             whether x holds in some lane; for a warp or more
+//
+// The teams that share a warp must take one path too, as a shuffle of a whole warp is the cheapest.
+//
+//   team.Most(n)            the largest of their n
+//
+// A warp may have a partner, and then each does one of a solve's two parts.
+//
+//   team.Does(part)         whether this team does part 0, or part 1
+//   team.Pool(results)      gives both teams the result of each part, from the team that did it
 //
 // Code outside Each must take the same path in every lane.
 #pragma once
 
 #include <array>
 #include <bit>
+
+#include "engine/numerics/real.h"
 
 #ifdef __CUDACC__
 #define THEO_TEAM __device__ __forceinline__
@@ -40,6 +51,21 @@ using Nodes = std::array<Real, kCount>;
 template <class Team, class PerLane>
 THEO_TEAM auto NodeAt(Team& team, const PerLane& nodes, int index) {
   return team.Each([index](const auto& own) { return own[index]; }, nodes);
+}
+
+// Each lane's nodes between its neighbours' nearest.
+template <int kCount, class Real, class Team>
+THEO_TEAM auto WithNeighbours(Team& team, const Lanes<Team, Nodes<Real, kCount>>& nodes) {
+  return team.Each(
+      [](const Nodes<Real, kCount>& own, Real below, Real above) {
+        Nodes<Real, kCount + 2> padded;
+        padded[0] = below;
+        THEO_UNROLL for (int j = 0; j < kCount; ++j) padded[j + 1] = own[j];
+        padded[kCount + 1] = above;
+        return padded;
+      },
+      nodes, team.FromBelow(NodeAt(team, nodes, kCount - 1), 1),
+      team.FromAbove(NodeAt(team, nodes, 0), 1));
 }
 
 }  // namespace theo::cuda

@@ -19,9 +19,10 @@ class TeamGrid {
   static constexpr int kNodes = numerics::kFineGridNodes<Real> * kRefinement / 2;
   static constexpr int kCount = kNodes / Team::kLanes;
 
-  // Starts from the payoff.
-  THEO_TEAM TeamGrid(Team& team, const numerics::GridSetup<Real>& setup)
-      : team_(team), line_(setup.line_at_expiry) {
+  THEO_TEAM explicit TeamGrid(Team& team) : team_(team) {}
+
+  THEO_TEAM void StartFromPayoff(const numerics::GridSetup<Real>& setup) {
+    line_ = setup.line_at_expiry;
     const numerics::SpotGrid<Real> grid = setup.grid;
     const Real worthless = setup.worthless();
     team_.Each(
@@ -44,11 +45,16 @@ class TeamGrid {
         if (exercises_before_dividends) ExerciseAtInstant();
       }
       const Stepper<Team, Real, kCount> stepper(team_, Couplings(leg.variance));
-      for (int solve = 0; solve < leg.solves; ++solve) {
-        const bool whole = leg.IsWhole(solve);
-        line_.StepBack(leg, whole);
-        // A Crank-Nicolson step changes the values by twice an implicit half step.
-        Add(whole ? 2 : 1, stepper.Increment(team_, Rises(), Gains(whole ? Real{0.5} : Real{1})));
+      // Half steps, whole ones, then halves again.
+      THEO_KEEP_LOOP for (int run = 0, solve = 0; run < 3; ++run) {
+        const bool whole = run == 1;
+        const int end = run == 0 ? leg.first_whole : whole ? leg.end_whole : leg.solves;
+        const numerics::Growth<Real> growth = whole ? leg.growth.Twice() : leg.growth;
+        THEO_KEEP_LOOP for (; solve < end; ++solve) {
+          line_.StepBack(growth);
+          // A Crank-Nicolson step changes the values by twice an implicit half step.
+          Add(whole ? 2 : 1, stepper.Increment(team_, values_, Gains(whole ? Real{0.5} : Real{1})));
+        }
       }
     }
   }
@@ -82,20 +88,6 @@ class TeamGrid {
     return (j == 0 && lane == 0) || (j == kCount - 1 && lane == Team::kLanes - 1);
   }
 
-  // Each lane's column between its neighbours' nearest entries.
-  THEO_TEAM Lanes<Team, Padded> WithNeighbours(const Lanes<Team, Column>& column) const {
-    return team_.Each(
-        [](const Column& own, Real below, Real above) {
-          Padded padded;
-          padded[0] = below;
-          THEO_UNROLL for (int j = 0; j < kCount; ++j) padded[j + 1] = own[j];
-          padded[kCount + 1] = above;
-          return padded;
-        },
-        column, team_.FromBelow(NodeAt(team_, column, kCount - 1), 1),
-        team_.FromAbove(NodeAt(team_, column, 0), 1));
-  }
-
   THEO_TEAM auto Couplings(Real variance) const {
     const Real floor = line_.floor;
     return team_.Each(
@@ -108,17 +100,7 @@ class TeamGrid {
           }
           return own;
         },
-        WithNeighbours(nodes_), team_.lane());
-  }
-
-  THEO_TEAM auto Rises() const {
-    return team_.Each(
-        [](const Padded& value) {
-          Nodes<Real, kCount + 1> rise;
-          THEO_UNROLL for (int j = 0; j <= kCount; ++j) rise[j] = value[j + 1] - value[j];
-          return rise;
-        },
-        WithNeighbours(values_));
+        WithNeighbours<kCount, Real>(team_, nodes_), team_.lane());
   }
 
   // `scale` times what exercise pays over holding.
@@ -152,7 +134,7 @@ class TeamGrid {
                         (edge ? 0 : numerics::KinkAverage(gain[j], gain[j + 1], gain[j + 2]));
           }
         },
-        values_, nodes_, WithNeighbours(Gains(1)), team_.lane());
+        values_, nodes_, WithNeighbours<kCount, Real>(team_, Gains(1)), team_.lane());
   }
 
   Team& team_;

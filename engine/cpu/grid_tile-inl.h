@@ -52,18 +52,51 @@ class GridTile {
   using Setup = numerics::GridSetup<Real>;
   using Line = numerics::ExerciseLine<Real>;
   using Samples = std::array<numerics::Sample<Real>, kWidth>;
-  using Legs = std::array<numerics::Leg<Real>, kWidth>;
+  using Leg = numerics::Leg<Real>;
 
-  // The lanes' exercise lines, as rows.
+  // The lanes' exercise lines and legs, field by field, so that a loop over lanes vectorises.
   struct LineRows {
     Cells<Real> slope;
     Cells<Real> level;
     Cells<Real> floor;
+    Cells<Real> strike;
+    Cells<Real> discount;
 
-    void Set(int lane, const Line& line) {
+    HWY_INLINE Line Get(int lane) const {
+      return {slope[lane], level[lane], floor[lane], strike[lane], discount[lane]};
+    }
+
+    HWY_INLINE void Set(int lane, const Line& line) {
       slope[lane] = line.slope;
       level[lane] = line.level;
       floor[lane] = line.floor;
+      strike[lane] = line.strike;
+      discount[lane] = line.discount;
+    }
+  };
+
+  struct LegRows {
+    Cells<Real> variance;
+    Cells<Real> rate_growth;
+    Cells<Real> yield_growth;
+    Cells<Real> solves;
+    Cells<Real> first_whole;
+    Cells<Real> end_whole;
+
+    void Set(int lane, const Leg& leg) {
+      variance[lane] = leg.variance;
+      rate_growth[lane] = leg.growth.rate;
+      yield_growth[lane] = leg.growth.yield;
+      solves[lane] = static_cast<Real>(leg.solves);
+      first_whole[lane] = static_cast<Real>(leg.first_whole);
+      end_whole[lane] = static_cast<Real>(leg.end_whole);
+    }
+
+    // How many half steps a lane's solve takes: 2, 1, or 0 once its leg has ended.
+    HWY_INLINE Real Halves(int lane, Real solve) const {
+      const Real late = solve < end_whole[lane] ? 2 : 1;
+      const Real running = solve < first_whole[lane] ? 1 : late;
+      return solve < solves[lane] ? running : 0;
     }
   };
 
@@ -90,43 +123,43 @@ class GridTile {
     Cells<Real> worthless;
     Cells<Real> chosen;
     for (int lane = 0; lane < kWidth; ++lane) {
-      lines_[lane] = setups_[lane].line_at_expiry;
+      lines_.Set(lane, setups_[lane].line_at_expiry);
       worthless[lane] = setups_[lane].worthless();
       chosen[lane] = 1;
       if (lane >= count()) continue;
       const numerics::Problem& problem = *entries_[lane].problem;
       plans[lane].emplace(problem, batch.TimelineOf(problem), setups_[lane].escape, refinement);
     }
-    std::fill_n(values_, size_, worthless);
+    std::fill_n(values_.begin(), size_, worthless);
     ExerciseAtInstant(chosen);
 
     for (;;) {
-      Legs legs{};
+      LegRows legs{};
       int solves = 0;
       chosen = {};
       for (int lane = 0; lane < count(); ++lane) {
         if (plans[lane]->done()) continue;
-        legs[lane] = plans[lane]->Next();
-        solves = std::max(solves, legs[lane].solves);
-        if (!legs[lane].pays()) continue;
-        lines_[lane].TakeBackDividend(legs[lane]);
+        const Leg leg = plans[lane]->Next();
+        legs.Set(lane, leg);
+        solves = std::max(solves, leg.solves);
+        if (!leg.pays()) continue;
+        Line line = lines_.Get(lane);
+        line.TakeBackDividend(leg);
+        lines_.Set(lane, line);
         if (entries_[lane].problem->exercises_before_dividends()) chosen[lane] = 1;
       }
       if (solves == 0) return ReadSamples();
       if (std::count(chosen.begin(), chosen.end(), 1) > 0) ExerciseAtInstant(chosen);
-      Factor(legs);
+      Factor(legs.variance);
       for (int solve = 0; solve < solves; ++solve) Step(legs, solve);
     }
   }
 
   // In the lanes where `chosen` is not 0.
-  void ExerciseAtInstant(const Cells<Real> chosen) {
-    LineRows rows;
-    for (int lane = 0; lane < kWidth; ++lane) rows.Set(lane, lines_[lane]);
-    const auto pays = [&](int i, int lane) {
-      return Line{rows.slope[lane], rows.level[lane], rows.floor[lane]}.At(nodes_[i][lane]);
-    };
-    Cells<Real>* gains = scratch_;
+  void ExerciseAtInstant(const Cells<Real>& chosen) {
+    const LineRows lines = lines_;
+    const auto pays = [&](int i, int lane) { return lines.Get(lane).At(nodes_[i][lane]); };
+    Cells<Real>* gains = scratch_.data();
     for (int i = 0; i < size_; ++i) {
       ForEachLane<Real>([&](int lane) { gains[i][lane] = pays(i, lane) - values_[i][lane]; });
     }
@@ -142,74 +175,52 @@ class GridTile {
     }
   }
 
-  void Factor(const Legs& legs) {
-    Cells<Real> variance;
-    Cells<Real> floor;
-    for (int lane = 0; lane < kWidth; ++lane) {
-      variance[lane] = legs[lane].variance;
-      floor[lane] = lines_[lane].floor;
-    }
-    for (const int edge : {0, size_ - 1}) upward_.lower(edge) = upward_.upper(edge) = {};
-    for (int i = 1; i + 1 < size_; ++i) {
-      ForEachLane<Real>([&](int lane) {
-        const numerics::Coupling<Real> coupling = numerics::Diffusion(
-            nodes_[i - 1][lane], nodes_[i][lane], nodes_[i + 1][lane], floor[lane], variance[lane]);
-        upward_.lower(i)[lane] = coupling.lower;
-        upward_.upper(i)[lane] = coupling.upper;
-      });
-    }
-    if (exercise_ == numerics::Exercise::kTwoBoundaries) {
-      for (int i = 0; i < size_; ++i) {
-        downward_.lower(i) = upward_.lower(i);
-        downward_.upper(i) = upward_.upper(i);
-      }
-      downward_.Factor(size_);
-    }
-    upward_.Factor(size_);
+  void Factor(const Cells<Real>& variance) {
+    const Cells<Real> floor = lines_.floor;
+    const auto coupling_at = [&](int i, int lane) {
+      return numerics::Diffusion(nodes_[i - 1][lane], nodes_[i][lane], nodes_[i + 1][lane],
+                                 floor[lane], variance[lane]);
+    };
+    upward_.Factor(size_, coupling_at);
+    if (exercise_ == numerics::Exercise::kTwoBoundaries) downward_.Factor(size_, coupling_at);
   }
 
   // A Crank-Nicolson step changes the values by twice an implicit half step.
-  void Step(const Legs& legs, int solve) {
-    Cells<Real> gain_cells{};
-    Cells<Real> share_cells{};
-    LineRows rows{};
-    for (int lane = 0; lane < count(); ++lane) {
-      if (solve >= legs[lane].solves) continue;
-      const bool whole = legs[lane].IsWhole(solve);
-      lines_[lane].StepBack(legs[lane], whole);
-      gain_cells[lane] = whole ? 2 : 1;
-      share_cells[lane] = whole ? Real{0.5} : Real{1};
-      rows.Set(lane, lines_[lane].Times(share_cells[lane]));
-    }
-    const Reals gain = Reals::Of(gain_cells);
-    const Reals share = Reals::Of(share_cells);
-    const Reals slope = Reals::Of(rows.slope);
-    const Reals level = Reals::Of(rows.level);
-    const Reals floor = Reals::Of(rows.floor);
-    const auto held_up = [&](int i, const Reals& x) {
+  void Step(const LegRows& legs, int solve) {
+    Cells<Real> halves;
+    Cells<Real> shares;
+    ForEachLane<Real>([&](int lane) {
+      const Real taken = halves[lane] = legs.Halves(lane, static_cast<Real>(solve));
+      shares[lane] = taken == 2 ? Real{0.5} : taken;
+      const numerics::Growth<Real> half = {legs.rate_growth[lane], legs.yield_growth[lane]};
+      const numerics::Growth<Real> whole = half.Twice();
+      Line line = lines_.Get(lane);
+      line.StepBack({.rate = taken == 2 ? whole.rate : taken * half.rate,
+                     .yield = taken == 2 ? whole.yield : taken * half.yield});
+      lines_.Set(lane, line);
+    });
+    const Reals gain = Reals::Of(halves);
+    const Reals share = Reals::Of(shares);
+    const Reals slope = Reals::Of(lines_.slope) * share;
+    const Reals level = Reals::Of(lines_.level) * share;
+    const Reals floor = Reals::Of(lines_.floor);
+    const auto floor_at = [&](int i) {
       const Reals pays = MulAdd(slope, Larger(Reals::Of(nodes_[i]), floor), level);
-      return Larger(x, NegMulAdd(share, Reals::Of(values_[i]), pays));
+      return NegMulAdd(share, Reals::Of(values_[i]), pays);
     };
     const auto add = [&](int i, const Reals& x) {
       MulAdd(gain, x, Reals::Of(values_[i])).StoreTo(values_[i]);
-      return x;
     };
 
     if (exercise_ < numerics::Exercise::kOneBoundary) {
-      upward_.Solve(values_, add);
+      upward_.Solve(values_.data(), add);
     } else if (exercise_ == numerics::Exercise::kOneBoundary) {
-      upward_.Solve(values_, [&](int i, const Reals& x) { return add(i, held_up(i, x)); });
+      upward_.SolveAbove(values_.data(), floor_at, add);
     } else {  // The larger of two opposite sweeps, as in the GPU's TwoBoundaryStepper.
-      downward_.Solve(values_, [&](int i, const Reals& x) {
-        const Reals held = held_up(i, x);
-        held.StoreTo(scratch_[i]);
-        return held;
-      });
-      upward_.Solve(values_, [&](int i, const Reals& x) {
-        const Reals held = held_up(i, x);
-        add(i, Larger(held, Reals::Of(scratch_[i])));
-        return held;
-      });
+      downward_.SolveAbove(values_.data(), floor_at,
+                           [&](int i, const Reals& x) { x.StoreTo(scratch_[i]); });
+      upward_.SolveAbove(values_.data(), floor_at,
+                         [&](int i, const Reals& x) { add(i, Larger(x, Reals::Of(scratch_[i]))); });
     }
   }
 
@@ -236,13 +247,13 @@ class GridTile {
     }
   }
 
-  Cells<Real> nodes_[kMaxNodes];
-  Cells<Real> values_[kMaxNodes];
+  Column<Real, kMaxNodes> nodes_;
+  Column<Real, kMaxNodes> values_;
   Sweep<Real, kMaxNodes, false> upward_;
   Sweep<Real, kMaxNodes, true> downward_;
-  Cells<Real> scratch_[kMaxNodes];
+  Column<Real, kMaxNodes> scratch_;
   std::array<Setup, kWidth> setups_;
-  std::array<Line, kWidth> lines_;
+  LineRows lines_;
   std::span<const TileEntry> entries_;
   numerics::Exercise exercise_ = numerics::Exercise::kNever;
   int size_ = 0;

@@ -98,7 +98,8 @@ class PaperTile {
   }
 
   void ReadOut(int lane, const TileEntry& entry) const {
-    *entry.solution = schemes_[lane].ReadOut(*entry.problem, [&](float place) {
+    const bool greeks = entry.problem->output != numerics::Output::kPrice;
+    *entry.solution = schemes_[lane].ReadOut(*entry.problem, greeks, [&](float place) {
       float sum = 0;
       const int below = static_cast<int>(place);
       for (int i = below; i < std::min(below + 2, size_); ++i) {

@@ -6,76 +6,105 @@
 #define THEO_ENGINE_CPU_SWEEP_INL_H_
 #endif
 
+#include <array>
+
 #include "engine/cpu/row-inl.h"
+#include "engine/numerics/matrix_row.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace theo::cpu::HWY_NAMESPACE {
 
+template <class Real, int kMaxNodes>
+using Column = std::array<Cells<Real>, kMaxNodes>;
+
 // Solves (1 - L) x = L values by the Thomas algorithm, eliminating towards node 0 ("inward") and
-// substituting away from it; kMirrored swaps the ends. A caller that raises each x to a floor as
-// it is found solves the exercise problem exactly, if the exercised nodes reach the inner end.
+// substituting away from it; kMirrored swaps the ends. Raising each x to a floor as it is found
+// solves the exercise problem exactly, if the exercised nodes reach the inner end.
 template <class Real, int kMaxNodes, bool kMirrored>
 class Sweep {
  public:
   using Reals = Row<Real>;
 
-  // Write each node's entries of L here, then call Factor.
-  Cells<Real>& lower(int node) { return kMirrored ? nodes_[node].outward : nodes_[node].inward; }
-  Cells<Real>& upper(int node) { return kMirrored ? nodes_[node].inward : nodes_[node].outward; }
-
+  // coupling_at(node, lane) gives the entries of L, which are 0 at both edges. `size` is even.
   // The pivot is kept as a sum of positive terms, so that nothing cancels.
-  void Factor(int size) {
+  template <class CouplingAt>
+  HWY_INLINE void Factor(int size, CouplingAt coupling_at) {
     size_ = size;
     const Reals one = Reals::Of(Real{1});
     Reals slack = one;
-    for (int k = size - 1; k >= 0; --k) {
-      Node& node = nodes_[Index(k, size)];
-      const Reals inward = Reals::Of(node.inward);
-      const Reals outward = Reals::Of(node.outward);
-      const Reals kept = MulAdd(outward, slack, one);
-      const Reals scale = one / (kept + inward);
-      slack = kept * scale;
-      (inward * scale).StoreTo(node.inward);
-      (outward * scale).StoreTo(node.outward);
+    for (const int edge : {0, size - 1}) inward_[edge] = outward_[edge] = {};
+    for (int k = size - 2; k > 0; --k) {
+      ForEachLane<Real>([&](int lane) {
+        const numerics::Coupling<Real> coupling = coupling_at(Node(k, size), lane);
+        inward_[k][lane] = kMirrored ? coupling.upper : coupling.lower;
+        outward_[k][lane] = kMirrored ? coupling.lower : coupling.upper;
+      });
+      const Reals inward = Reals::Of(inward_[k]);
+      const Reals outward = Reals::Of(outward_[k]);
+      const Reals scale = one / MulAdd(outward, slack, one + inward);
+      slack = MulAdd(outward, slack, one) * scale;
+      (inward * scale).StoreTo(inward_[k]);
+      (outward * scale).StoreTo(outward_[k]);
     }
   }
 
-  // Calls settle(node, x) outward, and goes on from what that returns. It may change values[node].
-  template <class Settle>
-  HWY_INLINE void Solve(const Cells<Real>* values, Settle settle) {
+  // Calls use(node, x) for each node, which may change values[node].
+  template <class Use>
+  HWY_INLINE void Solve(const Cells<Real>* values, Use use) {
     const int size = size_;
+    Eliminate(values);
     Reals x = Reals::Of(Real{0});
-    Reals outward_rise = x;
-    Reals value = Reals::Of(values[Index(size - 1, size)]);
-    for (int k = size - 1; k > 0; --k) {
-      Node& node = nodes_[Index(k, size)];
-      const Reals inner = Reals::Of(values[Index(k - 1, size)]);
-      const Reals inward_rise = value - inner;
-      const Reals outward = Reals::Of(node.outward);
-      x = MulAdd(outward, x,
-                 NegMulAdd(Reals::Of(node.inward), inward_rise, outward * outward_rise));
-      x.StoreTo(node.partial);
-      outward_rise = inward_rise;
-      value = inner;
+    for (int k = 0; k < size; ++k) {
+      x = MulAdd(Reals::Of(inward_[k]), x, Reals::Of(partial_[k]));
+      use(Node(k, size), x);
     }
-    x = settle(Index(0, size), Reals::Of(Real{0}));
-    for (int k = 1; k < size; ++k) {
-      const Node& node = nodes_[Index(k, size)];
-      x = settle(Index(k, size), MulAdd(Reals::Of(node.inward), x, Reals::Of(node.partial)));
+  }
+
+  // Likewise, with x held at or above floor_at(node). Each node's map x -> max(floor, partial +
+  // inward x) waits for the last, so they are composed in pairs, which halves that chain.
+  template <class FloorAt, class Use>
+  HWY_INLINE void SolveAbove(const Cells<Real>* values, FloorAt floor_at, Use use) {
+    const int size = size_;
+    Eliminate(values);
+    Reals x = Reals::Of(Real{0});
+    for (int k = 0; k < size; k += 2) {
+      const Reals near_floor = floor_at(Node(k, size));
+      const Reals near_inward = Reals::Of(inward_[k]);
+      const Reals near_partial = Reals::Of(partial_[k]);
+      const Reals inward = Reals::Of(inward_[k + 1]);
+      const Reals partial = Reals::Of(partial_[k + 1]);
+      const Reals floor = Larger(floor_at(Node(k + 1, size)), MulAdd(inward, near_floor, partial));
+      use(Node(k, size), Larger(near_floor, MulAdd(near_inward, x, near_partial)));
+      x = Larger(floor, MulAdd(inward * near_inward, x, MulAdd(inward, near_partial, partial)));
+      use(Node(k + 1, size), x);
     }
   }
 
  private:
-  struct Node {
-    Cells<Real> inward;
-    Cells<Real> outward;
-    Cells<Real> partial;
-  };
-
   // The k-th node from the inside.
-  static int Index(int k, int size) { return kMirrored ? size - 1 - k : k; }
+  static int Node(int k, int size) { return kMirrored ? size - 1 - k : k; }
 
-  Node nodes_[kMaxNodes];
+  HWY_INLINE void Eliminate(const Cells<Real>* values) {
+    const int size = size_;
+    Reals x = Reals::Of(Real{0});
+    Reals outward_rise = x;
+    Reals value = Reals::Of(values[Node(size - 1, size)]);
+    partial_[0] = {};
+    for (int k = size - 1; k > 0; --k) {
+      const Reals inner = Reals::Of(values[Node(k - 1, size)]);
+      const Reals inward_rise = value - inner;
+      const Reals outward = Reals::Of(outward_[k]);
+      x = MulAdd(outward, x, NegMulAdd(Reals::Of(inward_[k]), inward_rise, outward * outward_rise));
+      x.StoreTo(partial_[k]);
+      outward_rise = inward_rise;
+      value = inner;
+    }
+  }
+
+  // Innermost node first. The matrix's entries are over the pivot.
+  Column<Real, kMaxNodes> inward_;
+  Column<Real, kMaxNodes> outward_;
+  Column<Real, kMaxNodes> partial_;
   int size_ = 0;
 };
 

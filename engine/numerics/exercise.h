@@ -45,14 +45,12 @@ struct ExerciseLine {
     return {.slope = slope * scale, .level = level * scale, .floor = floor};
   }
 
-  // Moves back over one solve of `leg`.
-  THEO_INLINE void StepBack(const Leg<Real>& leg, bool whole) {
-    const Real rate_growth = whole ? leg.rate_growth * (2 + leg.rate_growth) : leg.rate_growth;
-    const Real yield_growth = whole ? leg.yield_growth * (2 + leg.yield_growth) : leg.yield_growth;
-    level -= slope * floor * yield_growth + strike * rate_growth;
-    slope += slope * yield_growth;
-    strike += strike * rate_growth;
-    discount += discount * rate_growth;
+  // Moves back over one solve.
+  THEO_INLINE void StepBack(const Growth<Real>& growth) {
+    level -= slope * floor * growth.yield + strike * growth.rate;
+    slope += slope * growth.yield;
+    strike += strike * growth.rate;
+    discount += discount * growth.rate;
   }
 
   // Moves back to just before the dividend that `leg` starts with.

@@ -43,13 +43,13 @@ struct PaperScheme {
 
   THEO_INLINE Real Payoff(Real node) const { return Max(1 - node * spacing, Real{0}); }
 
-  // For node 0, put edge_diagonal in place of the diagonal.
-  THEO_INLINE MatrixRow<Real> Row(Real node) const {
+  // A row of `weight` * A. For node 0, put `weight` * edge_diagonal in place of the diagonal.
+  THEO_INLINE MatrixRow<Real> Row(Real node, Real weight = 1) const {
     const Real inner = node < last ? node : 0;
-    const Real slope = variance * inner;
-    const Real lower = (slope - drift) * inner;
-    const Real upper = (slope + drift) * inner;
-    return {.lower = lower, .diagonal = (1 + 2 * drift) + lower + upper, .upper = upper};
+    const Real slope = weight * variance * inner;
+    const Real lower = (slope - weight * drift) * inner;
+    const Real upper = (slope + weight * drift) * inner;
+    return {.lower = lower, .diagonal = weight * (1 + 2 * drift) + lower + upper, .upper = upper};
   }
 
   // The weight of a node in the linear interpolation at a place between nodes.
@@ -59,9 +59,9 @@ struct PaperScheme {
 
   // `value_at(place)` interpolates the grid. Greeks are its differences over one node each way.
   template <class ValueAt>
-  THEO_INLINE Solution ReadOut(const Problem& problem, ValueAt value_at) const {
+  THEO_INLINE Solution ReadOut(const Problem& problem, bool with_greeks, ValueAt value_at) const {
     Solution solution = {.value = problem.strike * Max(value_at(spot_node), Real{0})};
-    if (problem.output == Output::kPrice) return solution;
+    if (!with_greeks) return solution;
     const Real place = Clamp(spot_node, Real{1}, last - 1);
     const Real below = value_at(place - 1);
     const Real above = value_at(place + 1);

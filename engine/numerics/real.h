@@ -19,8 +19,10 @@
 // An array stays in GPU registers only if every loop over it is unrolled.
 #ifdef __CUDA_ARCH__
 #define THEO_UNROLL _Pragma("unroll")
+#define THEO_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define THEO_UNROLL
+#define THEO_KEEP_LOOP
 #endif
 
 namespace theo::numerics {

@@ -8,26 +8,34 @@
 
 namespace theo::numerics {
 
+// exp(rate * time) - 1 and exp(yield * time) - 1.
+template <class Real>
+struct Growth {
+  Real rate = 0;
+  Real yield = 0;
+
+  THEO_INLINE Growth Twice() const { return {rate * (2 + rate), yield * (2 + yield)}; }
+};
+
 // A run of equal steps at constant rates, which share one factorisation. An implicit half step
 // has the same matrix as a Crank-Nicolson step, so two of them damp a step at no extra cost.
 template <class Real>
 struct Leg {
   Real cash = 0;  // The dividend to take back before the first step, as a share of the spot.
   Real fraction = 0;
-  Real variance = 0;      // vol^2 * step / 2.
-  Real rate_growth = 0;   // exp(rate * step / 2) - 1.
-  Real yield_growth = 0;  // exp(yield * step / 2) - 1.
+  Real variance = 0;    // vol^2 * step / 2.
+  Growth<Real> growth;  // Over half a step.
   int solves = 0;
   int first_whole = 0;  // Solves in [first_whole, end_whole) are whole steps; the rest are halves.
   int end_whole = 0;
 
   THEO_INLINE bool pays() const { return cash > 0 || fraction > 0; }
-  THEO_INLINE bool IsWhole(int solve) const { return first_whole <= solve && solve < end_whole; }
 };
 
 // Cuts time into stretches between dividends, those into grades of equal steps, and those into
 // legs at the pillars of the curves. Where an exercise boundary leaves a kink it moves as the root
-// of time, so there grade k from the end stops at step n / 2^k of n, and step i at time (i / n)^2.
+// of time, so there grade k from the end stops at step i = n / 2^k of n, and at time (i / n)^2.
+// Most of the error is made in the first steps, so a plan that has few is steeper: (i / n)^2.5.
 template <class Real>
 class TimePlan {
  public:
@@ -75,8 +83,8 @@ class TimePlan {
     const Real half_step = years * Reciprocal(static_cast<Real>(2 * steps));
     const auto vol = static_cast<Real>(problem_.vol);
     leg.variance = vol * vol * half_step;
-    leg.rate_growth = Expm1(static_cast<Real>(problem_.rate + event.rate) * half_step);
-    leg.yield_growth = Expm1(static_cast<Real>(problem_.yield + event.yield) * half_step);
+    leg.growth = {.rate = Expm1(static_cast<Real>(problem_.rate + event.rate) * half_step),
+                  .yield = Expm1(static_cast<Real>(problem_.yield + event.yield) * half_step)};
 
     time_ = end;
     if (end == pillar) --event_;
@@ -84,7 +92,12 @@ class TimePlan {
   }
 
  private:
-  static constexpr int kStepFactor = std::is_same_v<Real, float> ? 1 : 4;
+  static constexpr bool kSingle = std::is_same_v<Real, float>;
+  static constexpr int kStepFactor = kSingle ? 1 : 4;
+  static constexpr float kAmericanSteps = kSingle ? 14 : 22;
+  static constexpr float kEscapeSteps = kSingle ? 30 : 40;
+
+  THEO_INLINE bool steep() const { return kSingle && problem_.exercises_any_time(); }
 
   // The odd threshold keeps round inputs away from a tie that backends might break differently.
   THEO_INLINE static int RoundUp(Real x) {
@@ -101,10 +114,11 @@ class TimePlan {
     const bool any_time = problem_.exercises_any_time();
     const auto years = static_cast<float>(stretch_start_ - stretch_end_);
     const float share = std::sqrt(years * Reciprocal(static_cast<float>(problem_.years)));
-    float steps = Max(6.F, (any_time ? 22.F : early ? 16.F : 12.F) * share);
+    float steps = Max(6.F, (any_time ? kAmericanSteps : early ? 16.F : 12.F) * share);
     // Near now, the boundary's passage through the grid has no time to average out.
     const float nearness = years * Reciprocal(static_cast<float>(stretch_start_));
-    if (any_time) steps += Min(40 * escape_ * std::sqrt(years), 128.F) * nearness * nearness;
+    if (any_time)
+      steps += Min(kEscapeSteps * escape_ * std::sqrt(years), 128.F) * nearness * nearness;
     steps_ = kStepFactor * RoundUp(steps);
 
     // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
@@ -112,14 +126,15 @@ class TimePlan {
     const bool graded = early && (time_ == problem_.years || problem_.call);
     steps_done_ = 0;
     halvings_ = 0;
-    while (graded && (steps_ >> (halvings_ + 1)) >= 3) ++halvings_;
+    while (graded && (steps_ >> (halvings_ + 1)) >= (steep() ? 2 : 3)) ++halvings_;
   }
 
   THEO_INLINE void BeginGrade() {
     const int last = steps_ >> halvings_;
     const Real share = static_cast<Real>(last) * Reciprocal(static_cast<Real>(steps_));
-    grade_end_ = halvings_ == 0 ? stretch_end_
-                                : stretch_start_ - (stretch_start_ - stretch_end_) * share * share;
+    const Real reach = share * share * (steep() ? std::sqrt(share) : 1);
+    grade_end_ =
+        halvings_ == 0 ? stretch_end_ : stretch_start_ - (stretch_start_ - stretch_end_) * reach;
     step_ =
         static_cast<Real>(time_ - grade_end_) * Reciprocal(static_cast<Real>(last - steps_done_));
     if (steps_done_ > 0) damping_ = 0;

@@ -26,7 +26,7 @@ TEST_P(PaperTest, ConvergesAtSecondOrder) {
 // Sizes on either side of each kernel's capacity.
 TEST_P(PaperTest, FollowsThePrintedSchemeOnEveryGridSize) {
   Draw draw(1);
-  for (const int price_steps : {6, 31, 150, 159, 160, 161, 256, 257, 512, 513, 1023, 1024}) {
+  for (const int price_steps : {6, 31, 150, 151, 152, 153, 256, 257, 512, 513, 1023, 1024}) {
     const std::vector<Option> puts = Many(19, [&] {
       return Option{.spot = draw.Uniform(1, 299),
                     .years = draw.Uniform(0.001, 1),

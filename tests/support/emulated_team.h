@@ -54,6 +54,15 @@ class EmulatedTeam {
     return x.of.at(source);
   }
 
+  static int Most(int n) { return n; }
+
+  static bool Does(int /*part*/) { return true; }
+
+  template <class T>
+  static std::array<T, 2> Pool(const std::array<T, 2>& results) {
+    return results;
+  }
+
   static bool Any(const Lanes<bool>& x) {
     return std::find(x.of.begin(), x.of.end(), true) != x.of.end();
   }
