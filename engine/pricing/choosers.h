@@ -1,8 +1,9 @@
 // Which scheme prices a problem, or why none does. Inline, as it runs for every option before a
 // launch.
 //
-// Choose sets the scheme only if it returns kOk. Each condition for kQuickScheme must be monotone
-// in the strike, the years and the vol, which lets Pose check a block of options by its corners.
+// Choose sets the scheme only if it returns kOk. Each condition for kQuickScheme must hold between
+// any two values of one input at which it holds, which lets Pose check a block of options by the
+// corners of the box round them.
 #pragma once
 
 #include <algorithm>

@@ -13,24 +13,30 @@
 HWY_BEFORE_NAMESPACE();
 namespace theo::pricing::HWY_NAMESPACE {
 
-// Of each entry's upper 32 bits, which order positive doubles, and keep a NaN's mark.
-template <class Bits, class T>
-HWY_INLINE std::array<int32_t, 2> UpperExtremes(std::span<const T> column) {
-  int32_t low = std::numeric_limits<int32_t>::max();
-  int32_t high = std::numeric_limits<int32_t>::min();
+template <class T, class KeyOf>
+HWY_INLINE auto ExtremeKeys(std::span<const T> column, KeyOf key_of) {
+  auto low = key_of(column[0]);
+  auto high = low;
   for (const T entry : column) {
-    const auto key = static_cast<int32_t>(std::bit_cast<Bits>(entry) >> (8 * sizeof(T) - 32));
-    low = std::min(low, key);
-    high = std::max(high, key);
+    low = std::min(low, key_of(entry));
+    high = std::max(high, key_of(entry));
   }
-  return {low, high};
+  return std::array{low, high};
 }
 
 std::array<int32_t, 2> OfIntegers(std::span<const int32_t> column) {
-  return UpperExtremes<uint32_t>(column);
+  return ExtremeKeys(column, [](int32_t entry) { return entry; });
 }
-std::array<int32_t, 2> OfDoubles(std::span<const double> column) {
-  return UpperExtremes<uint64_t>(column);
+
+// Turns a double's bits into an integer of the same order, with NaNs outermost; and back.
+HWY_INLINE int64_t Ordered(int64_t bits) {
+  return bits < 0 ? bits ^ std::numeric_limits<int64_t>::max() : bits;
+}
+
+std::array<double, 2> OfDoubles(std::span<const double> column) {
+  const auto [low, high] =
+      ExtremeKeys(column, [](double entry) { return Ordered(std::bit_cast<int64_t>(entry)); });
+  return {std::bit_cast<double>(Ordered(low)), std::bit_cast<double>(Ordered(high))};
 }
 
 }  // namespace theo::pricing::HWY_NAMESPACE
@@ -46,10 +52,8 @@ std::array<int32_t, 2> Extremes(std::span<const int32_t> column) {
   return HWY_DYNAMIC_DISPATCH(OfIntegers)(column);
 }
 
-std::array<double, 2> Bounds(std::span<const double> column) {
-  const auto [low, high] = HWY_DYNAMIC_DISPATCH(OfDoubles)(column);
-  return {std::bit_cast<double>(static_cast<uint64_t>(low) << 32),
-          std::bit_cast<double>(static_cast<uint64_t>(high) << 32 | 0xffff'ffff)};
+std::array<double, 2> Extremes(std::span<const double> column) {
+  return HWY_DYNAMIC_DISPATCH(OfDoubles)(column);
 }
 
 }  // namespace theo::pricing

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "engine/pricing/bumps.h"
@@ -14,6 +15,16 @@ namespace {
 
 constexpr size_t kBlockSize = 512;
 constexpr size_t kLeastQuickBlock = 32;
+
+// The least and the greatest of each input that varies within a block of options.
+struct Box {
+  struct Side {
+    double Problem::* input;
+    std::array<double, 2> ends;
+  };
+  std::array<Side, 6> sides;
+  int size = 0;
+};
 
 template <class Chooser>
 class Poser {
@@ -32,12 +43,26 @@ class Poser {
     size_t count = 0;
     while (count < most && batch_.cost() < budget_) {
       const std::span<int32_t> block = statuses.subspan(count, std::min(most - count, kBlockSize));
-      count += PoseAtOnce(first + count, block) ? block.size() : PoseEach(first + count, block);
+      count += PoseAtOnce(first + count, block) ? block.size() : PoseBySeries(first + count, block);
     }
     return count;
   }
 
  private:
+  // The options of one expiry are often priced alike where a whole chain's are not.
+  size_t PoseBySeries(size_t first, std::span<int32_t> statuses) {
+    const std::span<const double> years = request_.contracts.years;
+    if (years.empty()) return PoseEach(first, statuses);
+    size_t count = 0;
+    while (count < statuses.size() && batch_.cost() < budget_) {
+      size_t end = count + 1;
+      while (end < statuses.size() && years[first + end] == years[first + count]) ++end;
+      const std::span<int32_t> series = statuses.subspan(count, end - count);
+      count += PoseAtOnce(first + count, series) ? series.size() : PoseEach(first + count, series);
+    }
+    return count;
+  }
+
   size_t PoseEach(size_t first, std::span<int32_t> statuses) {
     size_t count = 0;
     for (; count < statuses.size() && batch_.cost() < budget_; ++count) {
@@ -52,19 +77,13 @@ class Poser {
   }
 
   // Checking each option costs as much as the paper's whole solve on a GPU. Where a block's options
-  // differ only in type, strike, years and vol, and every corner of that box is priced alike, so is
-  // every option in it, and they are just copied. The problems are those that PoseEach would write.
+  // share a style, and every corner of the box round their inputs is priced alike, so is every
+  // option in it, and they are just copied. The problems are those that PoseEach would write.
   bool PoseAtOnce(size_t first, std::span<int32_t> statuses) {
     const Contracts& all = request_.contracts;
     const size_t count = statuses.size();
-    if (count < kLeastQuickBlock || stride_ > 1 || all.years.empty() || !all.spots.empty() ||
-        !all.rates.empty() || !all.yields.empty()) {
-      return false;
-    }
+    if (count < kLeastQuickBlock || stride_ > 1 || all.years.empty()) return false;
     const auto types = all.types.subspan(first, count);
-    const auto strikes = all.strikes.subspan(first, count);
-    const auto years = all.years.subspan(first, count);
-    const auto vols = request_.vols.subspan(first, count);
     const auto [low_type, high_type] = Extremes(types);
     const auto [low_style, high_style] =
         all.styles.empty() ? std::array{0, 0} : Extremes(all.styles.subspan(first, count));
@@ -75,59 +94,85 @@ class Poser {
     }
 
     std::array<Problem, 2> alike = {lead, lead};  // A put and a call.
-    const Box box = {Bounds(strikes), Bounds(years), Bounds(vols)};
+    const std::optional<Box> box = BoxRound(first, count, lead);
+    if (!box) return false;
     double cost = 0;
     for (int32_t type = low_type; type <= high_type; ++type) {
       Problem& problem = alike[type - kPut];
       problem.call = type == kCall;
-      if (!ChooseForBox(box, problem)) return false;
+      if (!ChooseForBox(*box, problem)) return false;
       cost = std::max(cost, CostOf(problem) * static_cast<double>(count));
     }
     if (batch_.cost() + cost > budget_ ||
         alike[low_type - kPut].kind() != alike[high_type - kPut].kind())
       return false;
 
-    Problem* problems = batch_.room().data();
-    const Chooser chooser = chooser_;  // A copy, which the stores below cannot alias.
-    const double years_passed = scenario_.years_passed;
-    const double vol_shift = scenario_.vol_shift;
-    for (size_t i = 0; i < count; ++i) {
-      Problem& problem = problems[i] = alike[types[i] - kPut];
-      problem.strike = strikes[i];
-      problem.years = years[i] - years_passed;
-      problem.vol = vols[i] + vol_shift;
-      chooser.SetSteps(problem);
-    }
+    Copy(first, alike, batch_.room().first(count));
     std::fill(statuses.begin(), statuses.end(), static_cast<int32_t>(OptionStatus::kOk));
     batch_.Commit(static_cast<int>(count), cost);
     return true;
   }
 
-  struct Box {
-    std::array<double, 2> strikes;
-    std::array<double, 2> years;
-    std::array<double, 2> vols;
-  };
+  // Empty if an entry is not a valid input, or lies on the edge of the valid ones.
+  std::optional<Box> BoxRound(size_t first, size_t count, const Problem& lead) const {
+    const Contracts& all = request_.contracts;
+    Box box;
+    bool valid = true;
+    const auto add = [&](double Problem::* input, std::span<const double> column, double floor,
+                         double factor, double shift) {
+      if (column.empty()) return;
+      std::array<double, 2> ends = Extremes(column.subspan(first, count));
+      for (double& end : ends) {
+        valid = valid && end > floor;
+        end = end * factor + shift;
+        valid = valid && end > floor && end < numerics::kInfinity;
+      }
+      if (ends[0] != lead.*input || ends[1] != lead.*input) box.sides[box.size++] = {input, ends};
+    };
+    // The chooser does least work for a change in the first three.
+    add(&Problem::vol, request_.vols, 0, 1, scenario_.vol_shift);
+    add(&Problem::strike, all.strikes, 0, 1, 0);
+    add(&Problem::spot, all.spots, 0, scenario_.spot_factor, 0);
+    add(&Problem::years, all.years, 0, 1, -scenario_.years_passed);
+    add(&Problem::rate, all.rates, -numerics::kInfinity, 1, 0);
+    add(&Problem::yield, all.yields, -numerics::kInfinity, 1, 0);
+    return valid ? std::optional(box) : std::nullopt;
+  }
 
   // On success `problem` is the last corner, which has the longest life.
   bool ChooseForBox(const Box& box, Problem& problem) {
     const Problem inputs = problem;
-    for (int corner = 0; corner < 8; ++corner) {
+    for (int corner = 0; corner < 1 << box.size; ++corner) {
       const Problem last = std::exchange(problem, inputs);
-      const double vol = box.vols[corner & 1];
-      problem.vol = vol + scenario_.vol_shift;
-      problem.strike = box.strikes[corner >> 1 & 1];
-      problem.years = box.years[corner >> 2] - scenario_.years_passed;
-      if (!IsPositive(vol) || !IsPositive(problem.vol) || !IsPositive(problem.strike) ||
-          !IsPositive(problem.years) || chooser_.Choose(problem) != OptionStatus::kOk ||
-          problem.scheme != Chooser::kQuickScheme) {
+      for (int i = 0; i < box.size; ++i)
+        problem.*box.sides[i].input = box.sides[i].ends[corner >> i & 1];
+      if (chooser_.Choose(problem) != OptionStatus::kOk || problem.scheme != Chooser::kQuickScheme)
         return false;
-      }
       if (corner > 0 &&
           (problem.event_count != last.event_count || problem.exercise != last.exercise))
         return false;
     }
     return true;
+  }
+
+  // Each problem is the put or the call of `alike`, with its own contract's inputs.
+  void Copy(size_t first, const std::array<Problem, 2>& alike, std::span<Problem> problems) const {
+    // Copies, which the stores below cannot alias.
+    const Contracts all = request_.contracts;
+    const std::span<const double> vols = request_.vols;
+    const Scenario scenario = scenario_;
+    const Chooser chooser = chooser_;
+    for (size_t i = first; Problem& problem : problems) {
+      problem = alike[all.types[i] - kPut];
+      problem.strike = all.strikes[i];
+      problem.years = all.years[i] - scenario.years_passed;
+      problem.vol = vols[i] + scenario.vol_shift;
+      if (!all.spots.empty()) problem.spot = all.spots[i] * scenario.spot_factor;
+      if (!all.rates.empty()) problem.rate = all.rates[i];
+      if (!all.yields.empty()) problem.yield = all.yields[i];
+      chooser.SetSteps(problem);
+      ++i;
+    }
   }
 
   const Request& request_;

@@ -99,10 +99,14 @@ TEST_P(BatchTest, AJobLargerThanABatchKeepsItsOrder) {
 TEST_P(BatchTest, AnOptionInALongChainIsPricedAsIfAlone) {
   Draw draw(3);
   const std::vector<std::pair<double Option::*, double>> oddities = {
-      {&Option::vol, 0.2},    {&Option::vol, NAN},         {&Option::vol, 0},
-      {&Option::vol, 0.004},  {&Option::vol, 3},           {&Option::strike, -100},
-      {&Option::strike, 2},   {&Option::strike, INFINITY}, {&Option::years, 0},
-      {&Option::years, 0.25}, {&Option::years, 40},        {&Option::years, -0.0}};
+      {&Option::vol, 0.2},         {&Option::vol, NAN},         {&Option::vol, 0},
+      {&Option::vol, 0.004},       {&Option::vol, 3},           {&Option::strike, -100},
+      {&Option::strike, 2},        {&Option::strike, INFINITY}, {&Option::years, 0},
+      {&Option::years, 0.25},      {&Option::years, 40},        {&Option::years, -0.0},
+      {&Option::rate, 0.06},       {&Option::rate, -0.01},      {&Option::rate, -NAN},
+      {&Option::rate, 2},          {&Option::yield, 0.01},      {&Option::yield, -0.02},
+      {&Option::yield, -INFINITY}, {&Option::spot, 90},         {&Option::spot, 3},
+      {&Option::spot, 400},        {&Option::spot, 0}};
   for (const pricing::Settings& settings : {kStandard, kPaper}) {
     const bool model = settings.method == pricing::Method::kStandard;
     for (const auto& [field, value] : oddities) {
@@ -125,6 +129,41 @@ TEST_P(BatchTest, AnOptionInALongChainIsPricedAsIfAlone) {
       }
     }
   }
+}
+
+// Dividends set the expiries apart, so each is checked as a block of its own.
+TEST_P(BatchTest, AnOptionInOneOfManySeriesIsPricedAsIfAlone) {
+  Draw draw(4);
+  std::vector<Option> options;
+  for (const auto& [years, count] : {std::pair{0.04, 35}, {0.1, 3}, {0.3, 33}, {0.04, 1}}) {
+    for (int i = 0; i < count; ++i) {
+      options.push_back({.call = i % 2 == 0,
+                         .american = true,
+                         .strike = draw.Uniform(80, 120),
+                         .years = years,
+                         .rate = 0.05,
+                         .vol = draw.Uniform(0.1, 0.5),
+                         .dividends = {{0.05, 1}, {0.25, 1}}});
+    }
+  }
+  Chain chain(options, kStandard, kGridGreeks);
+  pricer().Run(chain);
+  const std::vector<Result> alone = pricer().Value(options, kStandard, kGridGreeks);
+  for (size_t i = 0; i < options.size(); ++i) {
+    EXPECT_TRUE(chain.result(i).ok()) << options[i];
+    EXPECT_EQ(Bits(chain.result(i)), Bits(alone[i])) << options[i];
+  }
+}
+
+// A GPU gives each option of a small batch two warps, and each of a large one a single warp.
+TEST_P(BatchTest, TheSameBitsInALargeBatchAsInASmallOne) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp has no partner";
+  Draw draw(5);
+  const std::vector<Option> options = Many(4000, [&] { return draw.Ordinary(); });
+  const std::vector<Result> large = pricer().Value(options, kStandard, kGridGreeks);
+  const std::vector<Result> small =
+      pricer().Value(std::span(options).first(200), kStandard, kGridGreeks);
+  for (size_t i = 0; i < small.size(); ++i) EXPECT_EQ(Bits(large[i]), Bits(small[i])) << options[i];
 }
 
 TEST_P(BatchTest, AScenarioIsTheShiftedOption) {
