@@ -42,8 +42,10 @@ Lane& Dispatcher::InteractiveLane(size_t key) {
 }
 
 bool Dispatcher::Turn() {
+  const bool crowded = std::count_if(lanes_.begin(), lanes_.end() - 1,
+                                     [](const auto& lane) { return !lane->idle(); }) > 1;
   bool worked = false;
-  for (const auto& lane : lanes_) worked |= lane->Turn();
+  for (const auto& lane : lanes_) worked |= lane->Turn(crowded);
   return worked;
 }
 

@@ -61,7 +61,7 @@ absl::Status Lane::Submit(Task& task, size_t key) {
   return absl::OkStatus();
 }
 
-bool Lane::Turn() {
+bool Lane::Turn(bool crowded) {
   if (idle()) return false;
   bool worked = ExpireLateTasks();
   if (running_on_ != nullptr && PollBatch()) {
@@ -70,7 +70,7 @@ bool Lane::Turn() {
   }
   // The next batch starts before the last one's answers go out, unless it would be solved here.
   if (running_on_ == nullptr && !waiting_.empty() && (finished_.empty() || device_ != nullptr)) {
-    Launch();
+    Launch(crowded);
     if (running_on_ == cpu_.get() && PollBatch()) Collect();
     worked = true;
   }
@@ -99,7 +99,7 @@ bool Lane::ExpireLateTasks() {
   return expired;
 }
 
-void Lane::Launch() {
+void Lane::Launch(bool crowded) {
   started_ = context_.now();
   batch_->Clear();
   batch_cost_ = 0;
@@ -115,7 +115,7 @@ void Lane::Launch() {
   batch_tasks_ = static_cast<int>(running_.size());
   ++context_.busy_lanes;
 
-  if (device_ == nullptr || !context_.router.PrefersDevice(*batch_)) return StartOnCpu();
+  if (device_ == nullptr || !context_.router.PrefersDevice(*batch_, crowded)) return StartOnCpu();
   running_on_ = device_.get();
   if (const absl::Status status = device_->Start(*batch_); !status.ok()) AbandonDevice(status);
 }

@@ -72,7 +72,8 @@ class Lane {
   double load() const { return backlog_cost_ + (running_on_ != nullptr ? batch_cost_ : 0); }
 
   // Answers what is late or solved, and launches what waits. Returns whether it did anything.
-  bool Turn();
+  // `crowded` is for Router::PrefersDevice.
+  bool Turn(bool crowded = false);
 
   bool idle() const { return running_on_ == nullptr && waiting_.empty(); }
 
@@ -84,7 +85,7 @@ class Lane {
 
   bool ExpireLateTasks();
   bool PollBatch();
-  void Launch();
+  void Launch(bool crowded);
   void StartOnCpu();
   void AbandonDevice(const absl::Status& cause);
   void Collect();

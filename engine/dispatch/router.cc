@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "engine/dispatch/task.h"
+#include "engine/host/status_macros.h"
 #include "engine/pricing/job.h"
 
 namespace theo::dispatch {
@@ -47,15 +48,40 @@ void FillWithPuts(const Trial& trial, size_t count, pricing::Batch& batch) {
   job.Fill(batch, numerics::kInfinity);
 }
 
+enum class Until { kStarted, kSolved };
+
 absl::StatusOr<Clock::duration> BestTime(pricing::PricingBackend& backend,
-                                         const pricing::Batch& batch) {
+                                         const pricing::Batch& batch, Until until) {
   Clock::duration best = Clock::duration::max();
   for (int run = 0; run < 5; ++run) {
     const Time start = Clock::now();
-    if (absl::Status status = pricing::SolveAndWait(backend, batch); !status.ok()) return status;
-    best = std::min(best, Clock::now() - start);
+    THEO_RETURN_IF_ERROR(backend.Start(batch));
+    const Time started = Clock::now();
+    for (bool solved = false; !solved;) {
+      THEO_ASSIGN_OR_RETURN(solved, backend.Poll());
+    }
+    best = std::min(best, (until == Until::kStarted ? started : Clock::now()) - start);
   }
   return best;
+}
+
+// Doubles the batch until the device wins, then bisects: the CPU's time rises in steps of a tile,
+// so no rule of thumb places the crossover between two sizes.
+absl::StatusOr<Crossover> FindCrossover(const Trial& trial, pricing::PricingBackend& cpu,
+                                        pricing::PricingBackend& device, Until device_until,
+                                        pricing::Batch& batch) {
+  int lost = 0;  // The largest batch that the device lost, and the smallest that it won.
+  int won = 0;
+  while (won == 0 || won - lost > std::max(won / 16, 1)) {
+    const int count = won == 0 ? std::max(2 * lost, 1) : (lost + won) / 2;
+    if (count > kLargestTrial) return Crossover{.cost = numerics::kInfinity};
+    FillWithPuts(trial, count, batch);
+    THEO_ASSIGN_OR_RETURN(const Clock::duration on_device, BestTime(device, batch, device_until));
+    THEO_ASSIGN_OR_RETURN(const Clock::duration on_cpu, BestTime(cpu, batch, Until::kSolved));
+    (on_device < on_cpu ? won : lost) = count;
+  }
+  if (lost == 0) return Crossover{};
+  return Crossover{.options = won, .cost = (won - 0.5) * batch.cost() / batch.size()};
 }
 
 }  // namespace
@@ -65,18 +91,11 @@ absl::StatusOr<Crossovers> Calibrate(pricing::PricingBackend& cpu, pricing::Pric
   Crossovers crossovers;
   for (const Trial& trial : kTrials) {
     Crossover& crossover = crossovers[static_cast<int>(trial.scheme)];
-    crossover.cost = numerics::kInfinity;
-    for (int count = 1; count <= kLargestTrial; count *= 2) {
-      FillWithPuts(trial, count, batch);
-      const auto on_device = BestTime(device, batch);
-      if (!on_device.ok()) return on_device.status();
-      const auto on_cpu = BestTime(cpu, batch);
-      if (!on_cpu.ok()) return on_cpu.status();
-      if (*on_device >= *on_cpu) continue;
-      // The CPU won at half this size, so the crossover is put midway.
-      crossover = count == 1 ? Crossover{} : Crossover{(3 * count + 3) / 4, 0.75 * batch.cost()};
-      break;
-    }
+    THEO_ASSIGN_OR_RETURN(crossover, FindCrossover(trial, cpu, device, Until::kSolved, batch));
+    if (crossover.cost == 0) continue;
+    THEO_ASSIGN_OR_RETURN(const Crossover crowded,
+                          FindCrossover(trial, cpu, device, Until::kStarted, batch));
+    crossover.crowded_cost = std::min(crowded.cost, crossover.cost);
   }
   return crossovers;
 }
@@ -91,12 +110,13 @@ std::string Describe(const Crossovers& crossovers) {
   });
 }
 
-bool Router::PrefersDevice(const pricing::Batch& batch) const {
+bool Router::PrefersDevice(const pricing::Batch& batch, bool crowded) const {
   if (degraded()) return false;
   double share = 0;
   for (const Trial& trial : kTrials) {
     const double cost = batch.cost(trial.scheme);
-    if (cost > 0) share += cost / crossovers_[static_cast<int>(trial.scheme)].cost;
+    const Crossover& crossover = crossovers_[static_cast<int>(trial.scheme)];
+    if (cost > 0) share += cost / (crowded ? crossover.crowded_cost : crossover.cost);
   }
   return share >= 1;
 }

@@ -14,10 +14,13 @@ namespace theo::dispatch {
 struct Crossover {
   int options = 0;  // 0: any batch.
   double cost = 0;
+  // Where other lanes wait for the same thread, the device's solve overlaps theirs, so only its
+  // launch counts.
+  double crowded_cost = 0;
 };
 using Crossovers = std::array<Crossover, pricing::kSchemeCount>;
 
-// Times both backends on batches of doubling size. `batch` is one of the device's.
+// Times both backends on batches of many sizes. `batch` is one of the device's.
 absl::StatusOr<Crossovers> Calibrate(pricing::PricingBackend& cpu, pricing::PricingBackend& device,
                                      pricing::Batch& batch);
 
@@ -29,7 +32,8 @@ class Router {
   // By default everything goes to the device, where a lane has one.
   explicit Router(const Crossovers& crossovers = {}) : crossovers_(crossovers) {}
 
-  bool PrefersDevice(const pricing::Batch& batch) const;
+  // `crowded` says whether other lanes of the calling thread have work.
+  bool PrefersDevice(const pricing::Batch& batch, bool crowded) const;
 
   // A fault lasts as long as the process. Returns whether this is the first.
   bool MarkDegraded() { return !degraded_.exchange(true); }

@@ -201,17 +201,20 @@ TEST_F(LaneTest, AFullQueueRefusesAndNamesItsFlag) {
 }
 
 TEST(RouterTest, ABatchGoesWhereItsSizeIsFaster) {
-  const auto prefers_device = [](size_t count) {
+  const auto prefers_device = [](size_t count, bool crowded) {
     Puts puts(count);
     pricing::Batch batch;
     puts.chain.NewJob().Fill(batch, numerics::kInfinity);
+    const double each = pricing::CostOf(batch.problems()[0]);
     Crossovers crossovers;
-    crossovers[static_cast<int>(pricing::Scheme::kPaper)].cost =
-        10 * pricing::CostOf(batch.problems()[0]);
-    return Router(crossovers).PrefersDevice(batch);
+    crossovers[static_cast<int>(pricing::Scheme::kPaper)] = {.cost = 10 * each,
+                                                             .crowded_cost = 4 * each};
+    return Router(crossovers).PrefersDevice(batch, crowded);
   };
-  EXPECT_FALSE(prefers_device(9));
-  EXPECT_TRUE(prefers_device(11));
+  EXPECT_FALSE(prefers_device(9, false));
+  EXPECT_TRUE(prefers_device(11, false));
+  EXPECT_FALSE(prefers_device(3, true));
+  EXPECT_TRUE(prefers_device(5, true));
 }
 
 }  // namespace
