@@ -30,6 +30,9 @@ Json Peers();
 // The linear solver: an iteration beside cuBLAS and OpenBLAS, and a solve beside their LU.
 Json Linear();
 
+// The pricing paper's experiments, beside its own figures.
+Json Paper();
+
 // The seconds that each of `runs` calls took, in ascending order.
 template <class Work>
 std::vector<double> TimeRuns(int runs, Work work) {

@@ -1,33 +1,20 @@
 #include <array>
+#include <deque>
 #include <memory>
-#include <stdexcept>
 
 #include "cuda_kernels/pricing/cuda_device.h"
-#include "engine/dispatch/dispatcher.h"
 #include "tests/bench/benchmarks.h"
+#include "tests/bench/lanes.h"
 #include "tests/bench/workloads.h"
 #include "tests/support/pricer.h"
 
 namespace theo::bench {
 namespace {
 
-class WaitedTask final : public dispatch::Task {
- public:
-  using Task::Task;
-  bool done = false;
-
- private:
-  void OnDone(const absl::Status& /*status*/) override { done = true; }
-};
-
 // Everything counts: checking the inputs, the launch, the solve, and writing the results.
-Json HostToHost(dispatch::Dispatcher& dispatcher, testing::Chain& chain, int runs) {
-  const std::vector<double> seconds = TimeRuns(runs, [&] {
-    WaitedTask task(chain.NewJob(), dispatch::Clock::now());
-    if (!dispatcher.Submit(task, "").ok()) throw std::runtime_error("an idle lane refused a task");
-    while (!task.done) dispatcher.Turn();
-  });
-  const std::span<const int32_t> statuses = chain.out().statuses;
+Json HostToHost(Lanes& lanes, std::deque<testing::Chain>& one_chain, int runs) {
+  const std::vector<double> seconds = TimeRuns(runs, [&] { lanes.Price(one_chain); });
+  const std::span<const int32_t> statuses = one_chain.front().out().statuses;
   return {{"options", statuses.size()},
           {"ok", std::count(statuses.begin(), statuses.end(),
                             static_cast<int32_t>(numerics::OptionStatus::kOk))},
@@ -65,18 +52,15 @@ Json Phases(pricing::Device& device, testing::Chain& chain) {
 Json Engine(const std::string& backend) {
   const auto device = backend == "cpu" ? nullptr : cuda::OpenDevice(0);
   if (!device.ok()) return {{"skipped", std::string(device.status().message())}};
-  dispatch::Router router;
-  dispatch::LaneObserver observer;
-  dispatch::LaneContext context = {.router = router, .observer = observer};
-  const auto dispatcher =
-      dispatch::Dispatcher::Create(context, 1, testing::SharedCpuPool(), device->get(), {}).value();
+  Lanes lanes(1, device->get());
   const int runs = *device != nullptr ? 2000 : 100;
 
   Json figures = {{"on", *device != nullptr ? (*device)->name() : "the CPU"}};
   const auto add = [&](const char* name, const std::vector<Option>& options,
                        const pricing::Settings& settings, const pricing::Columns& columns) {
-    testing::Chain chain(options, settings, columns);
-    figures[name] = HostToHost(*dispatcher, chain, runs);
+    std::deque<testing::Chain> chains;
+    testing::Chain& chain = chains.emplace_back(options, settings, columns);
+    figures[name] = HostToHost(lanes, chains, runs);
     if (*device != nullptr) figures[name].update(Phases(**device, chain));
   };
   add("one_put_paper", PaperPuts(1), kPaper, testing::kPriceOnly);
@@ -85,14 +69,14 @@ Json Engine(const std::string& backend) {
   add("american_puts", AmericanPuts(1000, false), {}, testing::kGridGreeks);
   if (const std::optional<QuotedChain> aapl = AaplChain()) {
     add("aapl_prices", aapl->options, {}, testing::kGridGreeks);
-    testing::Chain quotes(aapl->options);
+    std::deque<testing::Chain> chains;
+    testing::Chain& quotes = chains.emplace_back(aapl->options);
     quotes.request().vols = aapl->mids;
     quotes.request().implies_vol = true;
-    figures["aapl_implied_vols"] = HostToHost(*dispatcher, quotes, runs / 10);
+    figures["aapl_implied_vols"] = HostToHost(lanes, chains, runs / 10);
   } else {
     figures["aapl"] = "skipped: the shared folder's chains are absent";
   }
-  if (router.degraded()) figures["error"] = "the GPU failed during the run";
   return figures;
 }
 

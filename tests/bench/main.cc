@@ -51,6 +51,7 @@ int main(int argc, char** argv) {
       {"beside-jobs", [&] { return bench::BesideJobs(backend, load.daemon_flags); }},
       {"engine", [&] { return bench::Engine(backend); }},
       {"kernel", bench::Kernels},
+      {"paper", bench::Paper},
       {"errors", [&] { return bench::Errors(backend); }},
       {"gas", bench::Gas},
       {"gas-mpi", bench::GasMpi},

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <memory>
 #include <span>
 
 #include "engine/cpu/tiles.h"
@@ -14,6 +15,11 @@
 namespace theo::bench {
 namespace {
 
+struct Entrant {
+  std::string name;
+  std::function<std::span<const double>()> price_all;
+};
+
 // Errors are in currency, on a spot of 100.
 class Contest {
  public:
@@ -21,22 +27,40 @@ class Contest {
   Contest(std::vector<Option> options, std::vector<double> truth)
       : options_(std::move(options)), truth_(std::move(truth)) {}
 
-  Json Ours(const char* name, const pricing::Settings& settings) {
-    testing::Chain chain(options_, settings);
-    OneCore core;
-    const double seconds = MedianSeconds(5, [&] { core.Price(chain); });
-    return Point(name, seconds / static_cast<double>(options_.size()), chain.out().prices);
+  Entrant Ours(const char* name, const pricing::Settings& settings) {
+    return {name, [this, chain = std::make_shared<testing::Chain>(options_, settings)] {
+              core_.Price(*chain);
+              return chain->out().prices;
+            }};
   }
 
-  Json Theirs(const std::string& name, int runs,
-              const std::function<Repricer(const Option&)>& build) {
+  Entrant Theirs(const std::string& name,
+                 const std::function<Repricer(const Option&)>& build) const {
     std::vector<Repricer> repricers;
     for (size_t i = 0; i < truth_.size(); ++i) repricers.push_back(build(options_[i]));
-    std::vector<double> prices(truth_.size());
-    const double seconds = MedianSeconds(runs, [&] {
-      for (size_t i = 0; i < prices.size(); ++i) prices[i] = repricers[i]();
-    });
-    return Point(name, seconds / static_cast<double>(prices.size()), prices);
+    return {name, [repricers, prices = std::vector<double>(truth_.size())]() mutable {
+              for (size_t i = 0; i < prices.size(); ++i) prices[i] = repricers[i]();
+              return std::span(prices);
+            }};
+  }
+
+  // A shared host's speed drifts, so the entrants take turns, each warming up first. Returns a
+  // point for each.
+  Json Race(int rounds, const std::vector<Entrant>& entrants) const {
+    std::vector<std::vector<double>> seconds(entrants.size());
+    std::vector<std::span<const double>> prices(entrants.size());
+    for (int round = 0; round < rounds; ++round) {
+      for (size_t i = 0; i < entrants.size(); ++i) {
+        if (rounds > 1) entrants[i].price_all();
+        seconds[i].push_back(MedianSeconds(1, [&] { prices[i] = entrants[i].price_all(); }));
+      }
+    }
+    Json points;
+    for (size_t i = 0; i < entrants.size(); ++i) {
+      std::sort(seconds[i].begin(), seconds[i].end());
+      points.push_back(Point(entrants[i].name, seconds[i][rounds / 2], prices[i]));
+    }
+    return points;
   }
 
  private:
@@ -48,14 +72,21 @@ class Contest {
       squares += std::pow(prices[i] - truth_[i], 2);
     }
     return {{"method", name},
-            {"us", 1e6 * seconds},
+            {"us", 1e6 * seconds / static_cast<double>(prices.size())},
             {"rms_error", std::sqrt(squares / static_cast<double>(truth_.size()))},
             {"worst_error", worst}};
   }
 
   std::vector<Option> options_;
   std::vector<double> truth_;
+  OneCore core_;
 };
+
+Json GridPoint(const Contest& contest, int steps, int nodes) {
+  const std::string name = "QuantLib grid " + std::to_string(nodes) + "x" + std::to_string(steps);
+  const auto build = [=](const Option& option) { return QuantLibGrid(option, steps, nodes); };
+  return contest.Race(1, {contest.Theirs(name, build)})[0];
+}
 
 Json WithoutDividends() {
   const std::vector<Option> options = AmericanPuts(600, false);
@@ -65,14 +96,13 @@ Json WithoutDividends() {
   Contest contest(options, truth);
   const auto fixed_point = [&](const char* name, FixedPointScheme scheme) {
     return contest.Theirs(
-        name, 5, [scheme](const Option& option) { return QuantLibFixedPoint(option, scheme); });
+        name, [scheme](const Option& option) { return QuantLibFixedPoint(option, scheme); });
   };
-  const Json points = {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise),
+  Json points =
+      contest.Race(7, {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise),
                        fixed_point("QuantLib QdFp fast", FixedPointScheme::kFast),
-                       fixed_point("QuantLib QdFp accurate", FixedPointScheme::kAccurate),
-                       contest.Theirs("QuantLib grid 100x100", 1, [](const Option& option) {
-                         return QuantLibGrid(option, 100, 100);
-                       })};
+                       fixed_point("QuantLib QdFp accurate", FixedPointScheme::kAccurate)});
+  points.push_back(GridPoint(contest, 100, 100));
   return {
       {"truth", "QuantLib QdFp, high precision"},
       {"points", points},
@@ -87,15 +117,13 @@ Json WithDividends() {
   for (size_t i = 0; i < truth.size(); ++i)
     truth[i] = reference::FiniteDifferences(options[i]).price;
   Contest contest(options, truth);
-  Json points = {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise)};
+  Json points =
+      contest.Race(5, {contest.Ours("theo standard", {}), contest.Ours("theo precise", kPrecise)});
   const double our_error = points[0]["rms_error"];
   double still_worse_us = 0;
   for (const auto& [steps, nodes] :
        {std::pair{100, 100}, {400, 200}, {800, 400}, {1600, 800}, {3200, 1200}}) {
-    const std::string name = "QuantLib grid " + std::to_string(nodes) + "x" + std::to_string(steps);
-    points.push_back(contest.Theirs(name, 1, [steps = steps, nodes = nodes](const Option& option) {
-      return QuantLibGrid(option, steps, nodes);
-    }));
+    points.push_back(GridPoint(contest, steps, nodes));
     if (points.back()["rms_error"].get<double>() <= our_error) break;
     still_worse_us = points.back()["us"];
   }
