@@ -9,6 +9,7 @@ namespace theo::mpi {
 namespace {
 
 constexpr size_t kRecentWindows = 3;
+constexpr size_t kLongRunWindows = 12;
 constexpr double kLeastGain = 0.05;
 
 // A window spans several of the scheduler's time slices, or a rank that shares its core would look
@@ -39,6 +40,48 @@ double Predict(const Timing& window, const Partition& present, const Partition& 
     slowest = std::max(slowest, window[rank] * ratio);
   }
   return slowest;
+}
+
+std::optional<Partition> Suiting(const Partition& present, std::span<const Timing> windows) {
+  std::vector<double> speeds;
+  for (size_t rank = 0; rank < present.size(); ++rank) {
+    const double share = MedianShare(windows, rank);
+    if (!(share > 0)) return std::nullopt;
+    speeds.push_back(static_cast<double>(present[rank]) / share);
+  }
+  return SplitBySpeed(std::reduce(present.begin(), present.end()), speeds);
+}
+
+std::optional<Partition> AfterAChange(const Partition& present, std::span<const Timing> history,
+                                      double move_seconds) {
+  if (history.size() < kRecentWindows) return std::nullopt;
+  std::optional<Partition> proposal = Suiting(present, history.last(kRecentWindows));
+  if (!proposal) return std::nullopt;
+  size_t shortened = 0;
+  double saved_seconds = 0;
+  for (const Timing& window : std::views::reverse(history)) {
+    const double gain = Slowest(window) - Predict(window, present, *proposal);
+    if (gain < kLeastGain * Slowest(window)) break;
+    ++shortened;
+    saved_seconds += gain;
+  }
+  if (shortened < kRecentWindows || saved_seconds < move_seconds) return std::nullopt;
+  return proposal;
+}
+
+std::optional<Partition> InTheLongRun(const Partition& present, std::span<const Timing> history,
+                                      double move_seconds) {
+  if (history.size() < kLongRunWindows) return std::nullopt;
+  std::optional<Partition> proposal = Suiting(present, history);
+  if (!proposal) return std::nullopt;
+  double seconds = 0;
+  double saved_seconds = 0;
+  for (const Timing& window : history) {
+    seconds += Slowest(window);
+    saved_seconds += Slowest(window) - Predict(window, present, *proposal);
+  }
+  if (saved_seconds < std::max(kLeastGain * seconds, move_seconds)) return std::nullopt;
+  return proposal;
 }
 
 class WindowedBalancer final : public Balancer {
@@ -72,25 +115,8 @@ class WindowedBalancer final : public Balancer {
 
 std::optional<Partition> BetterPartition(const Partition& present, std::span<const Timing> history,
                                          double move_seconds) {
-  if (history.size() < kRecentWindows) return std::nullopt;
-  std::vector<double> speeds;
-  for (size_t rank = 0; rank < present.size(); ++rank) {
-    const double share = MedianShare(history.last(kRecentWindows), rank);
-    if (!(share > 0)) return std::nullopt;
-    speeds.push_back(static_cast<double>(present[rank]) / share);
-  }
-  Partition proposal = SplitBySpeed(std::reduce(present.begin(), present.end()), speeds);
-
-  size_t shortened = 0;
-  double saved_seconds = 0;
-  for (const Timing& window : std::views::reverse(history)) {
-    const double gain = Slowest(window) - Predict(window, present, proposal);
-    if (gain < kLeastGain * Slowest(window)) break;
-    ++shortened;
-    saved_seconds += gain;
-  }
-  if (shortened < kRecentWindows || saved_seconds < move_seconds) return std::nullopt;
-  return proposal;
+  if (std::optional<Partition> better = AfterAChange(present, history, move_seconds)) return better;
+  return InTheLongRun(present, history, move_seconds);
 }
 
 std::unique_ptr<Balancer> NewBalancer() { return std::make_unique<WindowedBalancer>(); }

@@ -14,10 +14,12 @@ namespace theo::mpi {
 using Timing = std::vector<double>;
 
 // The rule. `history` holds windows of steps under the present partition, the newest last. It gives
-// the partition that suits the median speeds of the last three windows, if that would have
-// shortened each of them by 5%, and if what it would have saved, back to the last window that it
-// would not have shortened so, pays for a move. So neither a hiccup nor noise moves anything, and
-// moves never cost more than the imbalance has already wasted.
+// the partition that suits the median speeds of either
+// - the last three windows, if that would have shortened each of them by 5%; or
+// - all of twelve or more, if it would have shortened their sum by 5%. That finds an imbalance
+//   which noise hides in some windows.
+// What it would have saved so far must pay for a move. So a hiccup moves nothing, and moves never
+// cost more than the imbalance has already wasted.
 std::optional<Partition> BetterPartition(const Partition& present, std::span<const Timing> history,
                                          double move_seconds);
 

@@ -59,6 +59,14 @@ TEST(BetterPartition, TakesNoLayersFromARankForOneSlowWindow) {
   EXPECT_THAT(BetterPartition({100, 100, 100}, history, 0), Optional(ElementsAre(120, 60, 120)));
 }
 
+TEST(BetterPartition, FindsAnImbalanceThatNoiseHidesInSomeWindows) {
+  std::vector<Timing> history(12, {1, 1.5});
+  for (size_t window = 1; window < history.size(); window += 3) history[window] = {1.4, 1.5};
+  EXPECT_THAT(BetterPartition({50, 50}, history, 0), Optional(ElementsAre(60, 40)));
+  EXPECT_EQ(BetterPartition({50, 50}, history, 2), std::nullopt);
+  EXPECT_EQ(BetterPartition({50, 50}, std::span(history).last(11), 0), std::nullopt);
+}
+
 TEST(BetterPartition, LeavesASmallImbalance) {
   EXPECT_EQ(BetterPartition({500, 500}, std::vector<Timing>(99, {1, 1.1}), 0), std::nullopt);
   EXPECT_NE(BetterPartition({500, 500}, std::vector<Timing>(99, {1, 1.12}), 0), std::nullopt);
