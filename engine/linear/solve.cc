@@ -2,6 +2,8 @@
 #include "engine/linear/solve.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -13,6 +15,7 @@
 #include "engine/linear/direct.h"
 #include "engine/linear/iterative.h"
 #include "engine/linear/lu_factors.h"
+#include "engine/linear/simd.h"
 #include "engine/linear/system.h"
 
 namespace theo::linear {
@@ -116,19 +119,26 @@ absl::StatusOr<Attempt> SolveSomehow(const Context& context, Device* gpu) {
   return FallBackToLu(context, *std::move(iterated));
 }
 
+// A generous estimate of the relative residual that comes of rounding x, whatever the method.
+double RoundOffResidual(const System& system, std::span<const double> x) {
+  const double growth = LargestMagnitude(x) / LargestMagnitude(system.b);
+  return std::ldexp(std::numeric_limits<double>::epsilon() * system.a.size() * growth,
+                    system.a_exponent + 1);
+}
+
 // Partial pivoting can lose every digit of a well-conditioned system, as its entries grow. If kAuto
-// got next to nothing with no sign of a singular matrix, BiCG is worth more than LU's time.
+// ends on a residual that the rounding of x cannot explain, BiCG is worth more than LU's time.
 absl::StatusOr<Attempt> RescueFromLu(const Context& context, Device* gpu, Attempt failed) {
-  constexpr double kNextToNothing = 1e-3;
   const double residual = failed.estimate.relative_residual();
   Settings settings = context.settings;
   settings.max_iterations = std::min<int64_t>(MaxIterations(context) - context.journal.iterations,
                                               2 * std::ssize(context.system.b));
   if (settings.method != Method::kAuto || failed.outcome != Outcome::kInaccurate ||
-      residual < kNextToNothing || settings.max_iterations <= 0) {
+      residual <= RoundOffResidual(context.system, failed.estimate.x()) ||
+      settings.max_iterations <= 0) {
     return failed;
   }
-  context.journal.Say("LU gave no useful x, so BiCG was given more time.");
+  context.journal.Say("LU was unstable, so BiCG was given more time.");
   settings.method = Method::kBicg;
   THEO_ASSIGN_OR_RETURN(std::optional<Attempt> iterated,
                         Iterate({context.system, settings, context.control, context.journal}, gpu));

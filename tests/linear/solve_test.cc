@@ -153,19 +153,32 @@ TEST(SolveTest, IsNotFooledByProductsThatSwallowB) {
 }
 
 // Wilkinson's matrix is well conditioned, but elimination doubles its last column in every step.
+// At the larger size the first BiCG gets far, but not all the way, on the time that many threads
+// allow.
 TEST(SolveTest, AutoIteratesWhereLuIsUnstable) {
-  for (const int size : {100, 500}) {
+  for (const int size : {60, 80, 100, 200, 500}) {
     Matrix a = Matrix::Zeros(size).value();
     for (int row = 0; row < size; ++row) {
       std::ranges::fill(a.row(row).first(row), -1);
       a.row(row)[row] = a.row(row).back() = 1;
     }
-    EXPECT_EQ(CheckedSolve(a, Wavy(size), {.method = Method::kLu}).outcome, Outcome::kInaccurate);
-    const Result result = CheckedSolve(a, Wavy(size), {});
-    EXPECT_EQ(result.outcome, Outcome::kConverged);
-    EXPECT_EQ(result.method, Method::kBicg);
-    EXPECT_THAT(result.note, HasSubstr("LU gave no useful x"));
+    for (const int threads : {1, 16}) {
+      SCOPED_TRACE(::testing::Message() << size << " " << threads);
+      const Result result =
+          tbb::task_arena(threads).execute([&] { return CheckedSolve(a, Wavy(size), {}); });
+      EXPECT_EQ(result.outcome, Outcome::kConverged) << result.note;
+      if (size < 200) continue;  // Refinement may mend LU there.
+      EXPECT_EQ(result.method, Method::kBicg);
+      EXPECT_THAT(result.note, HasSubstr("LU was unstable"));
+    }
   }
+}
+
+TEST(SolveTest, AutoDoesNotIterateOnWhatRoundOffExplains) {
+  const Matrix a = ShiftedRandom(50, 3);
+  const Result result = CheckedSolve(a, Wavy(a.size()), {.tolerance = 1e-19});
+  EXPECT_EQ(result.outcome, Outcome::kInaccurate);
+  EXPECT_EQ(result.iterations, 0);
 }
 
 TEST(SolveTest, WarnsThatAnXOfANearlySingularMatrixIsOneOfMany) {
