@@ -21,10 +21,16 @@ constexpr double kInlineCost = 16 * pricing::kStandardCost;
 
 constexpr double kClaimCost = 8 * pricing::kStandardCost;
 
+using Clock = std::chrono::steady_clock;
+
 class CpuBackend final : public pricing::PricingBackend {
  public:
-  CpuBackend(tbb::task_arena& arena, std::function<void()> on_done)
-      : arena_(arena), on_done_(std::move(on_done)) {}
+  CpuBackend(tbb::task_arena& arena, pricing::Priority priority,
+             std::atomic<Clock::time_point>& last_interactive_start, std::function<void()> on_done)
+      : arena_(arena),
+        bulk_(priority == pricing::Priority::kBulk),
+        last_interactive_start_(last_interactive_start),
+        on_done_(std::move(on_done)) {}
 
   ~CpuBackend() override {
     abandoned_ = true;
@@ -37,6 +43,7 @@ class CpuBackend final : public pricing::PricingBackend {
       for (size_t group = 0; group < tiles_.group_count(); ++group) tiles_.SolveGroup(group);
       return absl::OkStatus();
     }
+    if (!bulk_) last_interactive_start_.store(Clock::now(), std::memory_order_relaxed);
     const int groups = static_cast<int>(tiles_.group_count());
     // Short tiles are claimed a few at a time, as every claim moves a cache line between cores.
     claim_size_ = std::clamp(std::min(static_cast<int>(kClaimCost * groups / batch.cost()),
@@ -44,7 +51,7 @@ class CpuBackend final : public pricing::PricingBackend {
                              1, 16);
     unsolved_.store(groups, std::memory_order_relaxed);
     unclaimed_.store(groups, std::memory_order_release);
-    Enlist(std::min(groups, arena_.max_concurrency()));
+    Enlist(0, std::min(groups, arena_.max_concurrency()));
     return absl::OkStatus();
   }
 
@@ -53,24 +60,32 @@ class CpuBackend final : public pricing::PricingBackend {
  private:
   // Each worker enlists the next two, which keeps that cost off the caller's thread. None waits for
   // another: a wait in oneTBB takes on other tasks, and would hold this batch until they end.
-  void Enlist(int workers) {
+  void Enlist(int rank, int workers) {
     if (workers == 0) return;
     ++tasks_;
-    arena_.enqueue([this, workers] {
+    arena_.enqueue([this, rank, workers] {
       if (unclaimed_.load(std::memory_order_relaxed) > 1) {
-        Enlist(workers / 2);
-        Enlist((workers - 1) / 2);
+        Enlist(rank + 1, workers / 2);
+        Enlist(rank + 1 + workers / 2, (workers - 1) / 2);
       }
-      Work();
+      Work(rank);
       tasks_.fetch_sub(1, std::memory_order_release);
     });
   }
 
+  // A running task is never pre-empted, so bulk work keeps a third of its workers while other
+  // requests need the pool. Rank 0 always stays.
+  bool MustMakeWay(int rank) const {
+    return bulk_ && 3 * rank >= arena_.max_concurrency() &&
+           Clock::now() - last_interactive_start_.load(std::memory_order_relaxed) <
+               std::chrono::milliseconds(100);
+  }
+
   // Groups are sorted cheapest first and claimed from the end, so that the last to finish are
   // short. A worker that comes late helps with whichever batch is then running.
-  void Work() {
+  void Work(int rank) {
     int solved = 0;
-    while (!abandoned_) {
+    while (!abandoned_ && !MustMakeWay(rank)) {
       const int size = claim_size_;
       const int end = unclaimed_.fetch_sub(size);
       if (end <= 0) break;
@@ -81,6 +96,8 @@ class CpuBackend final : public pricing::PricingBackend {
   }
 
   tbb::task_arena& arena_;
+  bool bulk_;
+  std::atomic<Clock::time_point>& last_interactive_start_;
   std::function<void()> on_done_;
   TiledBatch tiles_;
   std::atomic<int> claim_size_ = 1;
@@ -113,10 +130,9 @@ class WorkerSettler final : public tbb::task_scheduler_observer {
 void StartWorkers(tbb::task_arena& arena) {
   const int count = arena.max_concurrency();
   const auto arrived = std::make_shared<std::atomic<int>>(0);
-  const auto give_up = std::chrono::steady_clock::now() + std::chrono::milliseconds(200);
+  const auto give_up = Clock::now() + std::chrono::milliseconds(200);
   const auto meet = [arrived, count, give_up] {
-    while (*arrived < count && std::chrono::steady_clock::now() < give_up)
-      std::this_thread::yield();
+    while (*arrived < count && Clock::now() < give_up) std::this_thread::yield();
   };
   for (int i = 0; i < count; ++i) {
     arena.enqueue([arrived, meet] {
@@ -143,6 +159,7 @@ struct CpuPool::Arenas {
   tbb::task_arena bulk;
   WorkerSettler interactive_settler;
   WorkerSettler bulk_settler;
+  std::atomic<Clock::time_point> last_interactive_start{};
 };
 
 CpuPool::CpuPool(int threads, int bulk_threads, const std::vector<int>& cores)
@@ -158,8 +175,8 @@ int CpuPool::threads() const { return arenas_->interactive.max_concurrency(); }
 std::unique_ptr<pricing::PricingBackend> CpuPool::NewBackend(pricing::Priority priority,
                                                              std::function<void()> on_done) {
   return std::make_unique<CpuBackend>(
-      priority == pricing::Priority::kBulk ? arenas_->bulk : arenas_->interactive,
-      std::move(on_done));
+      priority == pricing::Priority::kBulk ? arenas_->bulk : arenas_->interactive, priority,
+      arenas_->last_interactive_start, std::move(on_done));
 }
 
 }  // namespace theo::cpu
