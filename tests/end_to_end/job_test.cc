@@ -184,7 +184,7 @@ TEST(Job, MemoryThatOthersHoldIsRefusedForNow) {
 }
 
 TEST(Job, ClientsThatLeaveAtAnyStepLeaveNothingBehind) {
-  Daemon daemon;
+  Daemon daemon({"--threads", "2", "--job-threads", "2"});
   {
     const std::unique_ptr<GasJob> running = StartEndlessBlast(daemon.address(), 16);
     LinearJob silent(daemon.address());
