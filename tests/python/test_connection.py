@@ -29,6 +29,11 @@ def test_health_and_info(connect, own_daemon):
     assert not client.healthy()
 
 
+def test_a_daemon_without_pricing_is_healthy(connect):
+    with Daemon("127.0.0.1:0", "--services", "linear") as daemon:
+        assert connect(daemon.address).healthy()
+
+
 def test_a_private_daemon_ends_with_its_client(connect):
     client = connect()
     folder = Path(client.address.removeprefix("unix:")).parent

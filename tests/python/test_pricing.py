@@ -202,6 +202,27 @@ def test_a_frame_comes_back_in_order_with_its_columns(client):
     assert_close(priced["price"].iloc[:4], expected)
 
 
+@pytest.mark.parametrize("label", ["Div Yield (%)", "yield_bp", "borrow", "Exercise", "dividend"])
+def test_an_optional_column_under_another_name_is_not_passed_over(client, label):
+    frame = pd.DataFrame([PUT | {label: 2}])
+    with pytest.raises(ValueError, match="would not be used"):
+        client.price(frame)
+    priced = client.price(frame, dividend_yield=0, style="european", dividends=[])
+    assert_close(priced["price"], [PUT_PRICE])
+
+
+def test_a_column_name_may_have_spaces(client):
+    priced = client.price(pd.DataFrame([PUT | {"Dividend Yield": 0.02}]))
+    assert_close(priced["price"], [black_scholes(**PUT, dividend_yield=0.02)])
+
+
+def test_as_of_picks_expiry_over_years(client):
+    frame = pd.DataFrame([PUT | {"expiry": "2027-01-01"}])
+    assert_close(client.price(frame)["price"], [PUT_PRICE])
+    priced = client.price(frame, as_of="2026-01-01")
+    assert_close(priced["price"], [black_scholes(**PUT | {"years": 1})])
+
+
 def test_a_keyword_must_line_up_with_the_frame(client):
     frame = pd.DataFrame([PUT, PUT])
     with pytest.raises(ValueError, match="index of vol"):

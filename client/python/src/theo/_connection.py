@@ -17,9 +17,8 @@ from theo._version import __version__
 SERVICE = "/theo.v1.PricingService/"
 GET_INFO = SERVICE + "GetInfo"
 HEALTH_CHECK = "/grpc.health.v1.Health/Check"
-HEALTH_REQUEST: bytes = health_pb2.HealthCheckRequest(
-    service=SERVICE.strip("/")
-).SerializeToString()
+# It names no service, as a daemon need not offer pricing.
+HEALTH_REQUEST: bytes = health_pb2.HealthCheckRequest().SerializeToString()
 
 _MAX_SHARD_BYTES = 256
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from theo import _wire
 from theo._pricing import columns
+from theo._pricing.frame import with_frame
 from theo._pricing.market import (
     Curve,
     curve_message,
@@ -46,7 +47,7 @@ _NUMBERS = (
 )
 # Rows that differ in one of these go in different requests.
 _KEYS = ("underlying", "dividends")
-_COLUMNS = (*_CHOICES, *_NUMBERS, *_KEYS, "expiry")
+_COLUMNS = frozenset((*_CHOICES, *_NUMBERS, *_KEYS, "expiry"))
 
 # Fields of Contracts, by keyword. The second kind go into Market where all rows agree.
 _CONTRACT_FIELDS = {
@@ -78,7 +79,7 @@ class Table:
         self.frame = frame
         self.inputs = {name: value for name, value in inputs.items() if value is not None}
         if frame is not None:
-            self.inputs = _with_frame(frame, self.inputs, keywords.__optional_keys__)
+            self.inputs = with_frame(frame, self.inputs, _COLUMNS & keywords.__optional_keys__)
         if "years" in self.inputs and "expiry" in self.inputs:
             raise TypeError("give years or expiry, not both")
 
@@ -196,22 +197,3 @@ class Table:
 def _is_usable_constant(name: str, column: NDArray[np.float64]) -> bool:
     first = column.flat[0]
     return bool(np.isfinite(first) and (first > 0 or name != "spot") and (column == first).all())
-
-
-def _with_frame(frame: pd.DataFrame, inputs: dict[str, Any], allowed: Any) -> dict[str, Any]:
-    """Adds the frame's columns to `inputs`, where no keyword takes their place."""
-    if not columns.is_pandas(frame, "DataFrame"):
-        raise TypeError("the positional argument must be a pandas frame; pass arrays by keyword")
-    for name, value in inputs.items():
-        if columns.is_pandas(value, "Series") and not value.index.equals(frame.index):
-            raise ValueError(f"the index of {name} differs from the frame's")
-    names = [str(label).strip().lower() for label in frame.columns]
-    names = ["dividend_yield" if name == "yield" else name for name in names]
-    wanted = {name for name in _COLUMNS if name in allowed} - inputs.keys()
-    if inputs.keys() & {"years", "expiry"}:
-        wanted -= {"years", "expiry"}
-    elif "years" in names:
-        wanted -= {"expiry"}
-    if repeated := [name for name in wanted if names.count(name) > 1]:
-        raise ValueError(f"the frame has more than one column for {repeated[0]}")
-    return {name: frame.iloc[:, i] for i, name in enumerate(names) if name in wanted} | inputs
