@@ -184,6 +184,7 @@ TEST(CsvMatrix, ARefusalNamesTheCause) {
       {"#N/A,7\n3,4\n", "line 1: column 1: \"#N/A\" is not a number"},
       {",2,3\n4,5,6\n7,8,9\n", "line 1: column 1: the value is missing"},
       {"u,v\n?,1\n3,4\n", "line 2: column 1: \"?\" is not a number"},
+      {"0,1\n1.5,2\n,\n", "line 3: the values are missing"},
       {"1,2\n3,4+1j\n", "\"4+1j\" is not a number"},
       {"1.234;2\n3;4\n", "--decimal"},
       {"PK\x03\x04", "workbook"}};
@@ -212,6 +213,13 @@ TEST(Rhs, OfAnotherShapeIsRefused) {
             "b: b must be one column or row of 3 values, but has 2 rows and 1 column");
   EXPECT_THAT(Rhs("1\n2\n3\n4\n"), HasSubstr("has 4 rows"));
   EXPECT_THAT(Rhs("1,2\n3,4\n5,6\n"), HasSubstr("has 3 rows and 2 columns"));
+}
+
+TEST(Rhs, PandasHeaderDoesNotStandInForAMissingValue) {
+  EXPECT_THAT(Rhs("0\n1.0\n\"\"\n3.0\n"), HasSubstr("line 3: the values are missing"));
+  EXPECT_THAT(Rhs("0\n1.0\nNA\n3.0\n"), HasSubstr("line 3: the values are missing"));
+  EXPECT_THAT(Rhs("0\n1.0\n2.0\n3.0\n"), HasSubstr("a header must not be a number"));
+  EXPECT_EQ(Rhs("0\n\n1\n# a remark\n3\n"), "0 1 3");
 }
 
 // Longer than the reader's buffer, so that a line, and perhaps a line end, lies across its edge.

@@ -36,6 +36,7 @@ class Cells {
         if (separator != ' ' || !cell.empty()) cells_.push_back(absl::StripAsciiWhitespace(cell));
       }
     }
+    is_blank_ = line.empty();
     while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
   }
   Cells(const Cells&) = delete;
@@ -43,6 +44,8 @@ class Cells {
 
   std::span<const absl::string_view> all() const { return cells_; }
   size_t size() const { return cells_.size(); }
+  // A comment is blank, but a line of empty cells is not.
+  bool is_blank() const { return is_blank_; }
 
   // The count of cells before the first value.
   size_t label_count() const { return std::ranges::find_if(cells_, IsValue) - cells_.begin(); }
@@ -64,6 +67,7 @@ class Cells {
 
   std::optional<Records> quoted_;
   std::vector<absl::string_view> cells_;
+  bool is_blank_ = true;
 };
 
 // The separator that gives the most values and the fewest other cells.
@@ -119,6 +123,7 @@ class CsvReader final : public MatrixReader {
       if (const auto labels = LabelsIfFirstRow(cells, rest, name_count == cells.size())) {
         labels_ = std::max<size_t>(*labels, empty_corner && cells.size() > 1);
         columns_ = cells.size() - labels_;
+        may_be_names_ = name_count != cells.size() && cells.CountsFrom(0);
         if (labels_ > 0 && !cells.all()[labels_ - 1].empty()) {
           messages_.Say(name_, ": taking the first ", Counted(labels_, "column"), " as labels");
         }
@@ -175,6 +180,9 @@ class CsvReader final : public MatrixReader {
 
   absl::Status ReadLine(absl::string_view line) override {
     const Cells cells(line, separator_);
+    if (may_be_names_ && !cells.is_blank() && !cells.HasValues()) {
+      return Fault("the values are missing; or, if the first row is no header, remove this line");
+    }
     if (cells.size() == 0) return absl::OkStatus();
     if (!cells.HasValues()) {
       NoteSkipped(lines_.line(), cells);
@@ -199,6 +207,8 @@ class CsvReader final : public MatrixReader {
   const char separator_;
   const DecimalMark mark_;
   size_t labels_ = 0;
+  // The first row counts from 0, as pandas' names do, and would then make up for a row passed over.
+  bool may_be_names_ = false;
 };
 
 }  // namespace

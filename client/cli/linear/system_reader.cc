@@ -53,8 +53,8 @@ absl::Status SystemReader::ReadRhs(NamedBytes rhs, std::optional<DecimalMark> ma
   const auto [least, most] = std::minmax({reader->rows(), reader->columns()});
   if (least != 1 || most != size()) {
     return Unreadable("b must be one column or row of ", Counted(size(), "value"), ", but has ",
-                      Counted(reader->rows(), "row"), " and ",
-                      Counted(reader->columns(), "column"));
+                      Counted(reader->rows(), "row"), " and ", Counted(reader->columns(), "column"),
+                      most == size() + 1 ? "; a header must not be a number" : "");
   }
   if (reader->rows() == 1) entries.mutable_rows()->Swap(entries.mutable_columns());
   return absl::OkStatus();
