@@ -8,6 +8,7 @@
 #include <map>
 #include <string>
 
+#include "engine/gas/case.h"
 #include "engine/host/affinity.h"
 #include "engine/host/memory.h"
 #include "engine/linear/matrix.h"
@@ -112,7 +113,7 @@ void AddJobs(CLI::App& app, Config& c, Raw& raw) {
   AddNumber<int64_t>(app, "--max-matrix-size", c.limits.max_matrix_size, "Rows of a linear system",
                      1, linear::Matrix::kMaxSize);
   AddNumber<int64_t>(app, "--max-regions", c.limits.max_regions, "Regions of a gas case", 1,
-                     1'000'000);
+                     gas::kMostRegions);
   AddNumber<int64_t>(app, "--job-memory-mib", raw.job_memory_mib,
                      "Host memory for all jobs together; 0 for half of the usable", 0, 1 << 30);
   AddNumber<int64_t>(app, "--job-gpu-memory-mib", c.job_gpu_memory_mib,
@@ -206,6 +207,8 @@ void PlanJobs(const CLI::App& app, const Raw& raw, Config& c) {
   if (c.is_private && app.count("--job-idle-seconds") == 0) c.job_idle_seconds = 1e9;
   if (c.is_private && app.count("--max-matrix-size") == 0)
     c.limits.max_matrix_size = linear::Matrix::kMaxSize;
+  if (c.is_private && app.count("--max-regions") == 0)
+    c.limits.max_regions = std::numeric_limits<int>::max();  // The solver has a limit of its own.
 }
 
 void Settle(const CLI::App& app, const Raw& raw, Config& c) {
@@ -222,6 +225,7 @@ void Settle(const CLI::App& app, const Raw& raw, Config& c) {
   if (c.is_private && app.count("--max-queue-ms") == 0)
     c.lane_limits.max_queue_seconds = numerics::kInfinity;
   if (c.is_private && app.count("--grace") == 0) c.grace_seconds = 0;
+  c.limits.drops_silent_peers = !c.is_private;  // Its parent may be suspended for hours.
   PlanThreads(c, raw);
   PlanJobs(app, raw, c);
 }

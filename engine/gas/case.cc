@@ -16,7 +16,6 @@ namespace {
 
 constexpr int64_t kMostCellsOnAxis = 1'000'000'000;
 constexpr double kMostCells = 1e17;  // So that the state's bytes can be counted in 64 bits.
-constexpr size_t kMostRegions = 10'000;
 constexpr double kMostSnapshots = 1e9;
 constexpr std::array kAxisNames{"x", "y", "z"};
 

@@ -107,6 +107,8 @@ struct Case {
   Precision precision = Precision::kFloat;
 };
 
+inline constexpr size_t kMostRegions = 10'000;
+
 // INVALID_ARGUMENT, naming the first wrong field, as in `regions[2].state.pressure`. It allocates
 // nothing, so it may be called before `fields` are received and again after. All else in this
 // folder takes a valid case.

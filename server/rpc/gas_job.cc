@@ -1,6 +1,7 @@
 #include "server/rpc/gas_job.h"
 
 #include <memory>
+#include <string>
 
 #include "server/rpc/gas_session.h"
 #include "server/rpc/job_steps.h"
@@ -13,12 +14,20 @@ using dispatch::Clock;
 // With --backend auto: a step of fewer cells is over before a kernel has started.
 constexpr int64_t kLeastGpuCells = 4096;
 
-// Null for the CPU.
-gas::Device* ChooseGpu(const gas::Case& problem, const Shared& shared) {
+struct Choice {
+  gas::Device* gpu = nullptr;  // Null for the CPU.
+  std::string detail;
+};
+
+absl::StatusOr<Choice> ChooseGpu(const gas::Case& problem, const Shared& shared) {
   const JobGpu* gpu = UsableGpu(shared);
-  const bool worth_it =
-      shared.backend == BackendChoice::kCuda || gas::CellCount(problem.grid) >= kLeastGpuCells;
-  return gpu != nullptr && worth_it ? gpu->gas.get() : nullptr;
+  const bool forced = shared.backend == BackendChoice::kCuda;
+  if (gpu == nullptr || (!forced && gas::CellCount(problem.grid) < kLeastGpuCells)) return Choice{};
+  const absl::Status fit = gpu->gas->Needs(problem, {}).status();
+  if (!absl::IsResourceExhausted(fit)) return Choice{.gpu = gpu->gas.get()};
+  const std::string cause = absl::StrCat(fit.message(), " (--job-gpu-memory-mib)");
+  if (forced) return absl::InvalidArgumentError(cause);
+  return Choice{.detail = absl::StrCat("it ran on the CPU: ", cause)};
 }
 
 absl::StatusOr<v1::GasResult> RunOn(gas::Device& device, const GasOrder& order,
@@ -45,7 +54,8 @@ absl::Status ServeGasJob(JobStream& stream, const Shared& shared) {
   THEO_ASSIGN_OR_RETURN(GasOrder order, Decode(first.setup()));
 
   const std::unique_ptr<gas::Device> cpu = gas::NewCpuDevice();
-  gas::Device* const gpu = ChooseGpu(order.problem, shared);
+  THEO_ASSIGN_OR_RETURN(const Choice choice, ChooseGpu(order.problem, shared));
+  gas::Device* const gpu = choice.gpu;
   gas::Device& device = gpu != nullptr ? *gpu : *cpu;
   THEO_ASSIGN_OR_RETURN(const gas::Footprint needs, device.Needs(order.problem, {}));
   const double field_bytes = static_cast<double>(gas::CellCount(order.problem.grid)) *
@@ -62,6 +72,7 @@ absl::Status ServeGasJob(JobStream& stream, const Shared& shared) {
   }
   v1::SimulateResponse last;
   const absl::Status status = TakeTurn<v1::SimulateResponse>(stream, shared, [&]() -> absl::Status {
+    if (gpu != nullptr && shared.degraded()) return absl::InternalError("before this job's turn");
     THEO_ASSIGN_OR_RETURN(*last.mutable_result(), RunOn(device, order, channel));
     return absl::OkStatus();
   });
@@ -76,7 +87,11 @@ absl::Status ServeGasJob(JobStream& stream, const Shared& shared) {
   v1::GasResult& result = *last.mutable_result();
   result.set_backend(gpu != nullptr ? v1::BACKEND_CUDA : v1::BACKEND_CPU);
   result.set_streamed(needs.streamed);
-  if (gpu == nullptr) result.set_detail(WithCpuReason(result.detail(), shared));
+  if (!choice.detail.empty()) {
+    result.set_detail(WithNote(result.detail(), choice.detail));
+  } else if (gpu == nullptr) {
+    result.set_detail(WithCpuReason(result.detail(), shared));
+  }
   return stream.Write(last);
 }
 

@@ -58,7 +58,7 @@ class JobCall : public StreamCall {
 
   void OnWake() {
     if (const std::optional<absl::Status> status = messages_.Heed()) {
-      Abort(*status);
+      if (!cut_off_) Abort(*status);
     } else {
       Begin(wake_);
     }
@@ -66,19 +66,31 @@ class JobCall : public StreamCall {
   }
 
   void AfterWrite() override {
-    if (reading()) return;
+    if (reading() || cut_off_) return;
+    if (shared().grace_is_over && !Settled()) return CutOff();
     messages_.EndInput(shared().draining ? ShuttingDown()
                                          : absl::InvalidArgumentError("the upload has no end"));
     Start();
   }
 
-  std::optional<grpc::ByteBuffer> NextMessage() override { return messages_.TakeOutput(); }
+  // Answers without waiting for the job to stop.
+  void CutOff() {
+    cut_off_ = true;
+    messages_.Cancel();
+    Abort(absl::UnavailableError("theod is shutting down, and the job outlasted --grace"));
+    Defer();
+  }
+
+  std::optional<grpc::ByteBuffer> NextMessage() override {
+    return cut_off_ ? std::nullopt : messages_.TakeOutput();
+  }
   bool Congested() const override { return messages_.Congested(); }
-  bool Settled() const override { return started_ && !wake_.in_flight; }
+  bool Settled() const override { return cut_off_ || (started_ && !wake_.in_flight); }
   void OnEnd() override { messages_.Cancel(); }
 
   Job job_;
   bool started_ = false;
+  bool cut_off_ = false;
   grpc::Alarm alarm_;
   Operation wake_{*this, [this](bool) { OnWake(); }};
   JobStream messages_{shared().limits, shared().jobs.idle_time, [this] {

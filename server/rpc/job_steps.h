@@ -48,11 +48,14 @@ absl::Status TakeTurn(JobStream& stream, const Shared& shared,
   });
 }
 
+inline std::string WithNote(const std::string& detail, const std::string& note) {
+  return absl::StrCat(detail, detail.empty() ? "" : "; ", note);
+}
+
 // `detail`, followed by the reason why a job that might have had the GPU did not.
 inline std::string WithCpuReason(const std::string& detail, const Shared& shared) {
   const std::string why = shared.degraded() ? "the GPU has failed" : shared.jobs.why_no_gpu;
-  if (why.empty()) return detail;
-  return absl::StrCat(detail, detail.empty() ? "" : "; ", "it ran on the CPU, as ", why);
+  return why.empty() ? detail : WithNote(detail, "it ran on the CPU, as " + why);
 }
 
 }  // namespace theo::rpc

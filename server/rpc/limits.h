@@ -19,6 +19,7 @@ struct Limits {
   int64_t max_regions = 1024;
   int64_t max_calls = 10'000;
   int64_t max_connections = 1'000;
+  bool drops_silent_peers = true;
 };
 
 // `what` is a plural noun, such as "options". A request past a fixed limit would never be taken,

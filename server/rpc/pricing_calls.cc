@@ -52,7 +52,7 @@ class InfoCall final : public UnaryCall<PricingService, &PricingService::Request
       info.set_backend(v1::BACKEND_CPU);
     } else {
       info.set_backend(daemon.backend == BackendChoice::kCuda ? v1::BACKEND_CUDA
-                                                              : v1::BACKEND_MIXED);
+                                                              : v1::BACKEND_AUTO);
     }
     info.set_backend_detail(daemon.backend_detail);
     info.set_degraded(daemon.degraded());

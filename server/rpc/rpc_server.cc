@@ -28,13 +28,14 @@ void HandOver(grpc::experimental::ExternalConnectionAcceptor& acceptor, int sock
   acceptor.HandleNewConnection(&connection);
 }
 
-void Configure(grpc::ServerBuilder& builder) {
+void Configure(grpc::ServerBuilder& builder, const Limits& limits) {
   // Parse applies the limit, naming its flag. gRPC's own also acts only on a whole message.
   builder.SetMaxReceiveMessageSize(std::numeric_limits<int>::max());
   // Clients ping as often as once a second. A peer that has vanished is found within half a minute.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 500);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS,
+                             limits.drops_silent_peers ? 10'000 : std::numeric_limits<int>::max());
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 10'000);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -54,7 +55,7 @@ class Server final : public RpcServer {
     THEO_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(tls));
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    Configure(builder);
+    Configure(builder, shared_.limits);
     builder.RegisterService(&services_.pricing);
     builder.RegisterService(&services_.linear);
     builder.RegisterService(&services_.gas);
@@ -89,6 +90,8 @@ class Server final : public RpcServer {
   void Stop() override {
     refuser_.reset();
     if (server_ == nullptr) return;
+    shared_.grace_is_over = true;  // Jobs tell their clients so, within the time below.
+    Drain();
     server_->Shutdown(std::chrono::system_clock::now() + std::chrono::milliseconds(100));
     for (const auto& poller : pollers_) poller->Stop();
     threads_.clear();

@@ -33,6 +33,7 @@ struct Shared {
   admin::Metrics& metrics;
 
   std::atomic<bool> draining = false;
+  std::atomic<bool> grace_is_over = false;
   std::atomic<int64_t> open_calls = 0;
   std::atomic<int64_t> subscribed_options = 0;
 

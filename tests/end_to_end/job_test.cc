@@ -241,7 +241,7 @@ TEST(Job, OneThatOutlastsTheGraceIsCancelled) {
   Daemon daemon({"--grace", "0.05"});
   const std::unique_ptr<GasJob> running = StartEndlessBlast(daemon.address(), 16);
   ExpectCleanExit(daemon);
-  EXPECT_FALSE(running->Finish().ok());
+  EXPECT_THAT(running->Finish(), IsRefusal(StatusCode::kUnavailable, "--grace"));
 }
 
 TEST(Job, AFaultInOneDegradesTheDaemonAndTheNextRunsOnTheCpu) {
@@ -257,6 +257,33 @@ TEST(Job, AFaultInOneDegradesTheDaemonAndTheNextRunsOnTheCpu) {
   const v1::GasResult result = next.Await(v1::SimulateResponse::kResult).result();
   EXPECT_EQ(result.backend(), v1::BACKEND_CPU);
   EXPECT_THAT(result.detail(), HasSubstr("the GPU has failed"));
+}
+
+TEST(Job, AGasRunNeverEntersAGpuThatFailedDuringItsUpload) {
+  const FaultyDaemon daemon;
+  GasJob job(daemon.address());
+  job.Send(BlastSetup(4, "end_time: 0.1"));
+  job.Await(v1::SimulateResponse::kAccepted);
+  daemon.Inject("fail");
+  ASSERT_TRUE(PriceAndCheck(Connect(daemon.address())).degraded());
+  job.Send("end {}");
+  EXPECT_THAT(job.Finish(), IsRefusal(StatusCode::kUnavailable, "the GPU failed"));
+}
+
+TEST(Job, AVolumeThatCannotStreamGoesToTheCpuUnlessTheGpuIsDemanded) {
+  const Messages blast = {BlastSetup(16, "end_time: 0"), "end {}"};
+  const FaultyDaemon demanding;
+  demanding.Inject("full");
+  EXPECT_THAT(Outcome<GasJob>(demanding, blast), IsRefusal(kInvalid, "--job-gpu-memory-mib"));
+
+  const FaultyDaemon choosing({"--backend", "auto"});
+  choosing.Inject("full");
+  GasJob job(choosing.address());
+  for (const std::string& message : blast) job.Send(message);
+  const v1::GasResult result = job.Await(v1::SimulateResponse::kResult).result();
+  EXPECT_EQ(result.backend(), v1::BACKEND_CPU);
+  EXPECT_THAT(result.detail(), HasSubstr("--job-gpu-memory-mib"));
+  EXPECT_EQ(Must(Connect(choosing.address()).GetInfo()).backend(), v1::BACKEND_AUTO);
 }
 
 TEST(Services, OneThatIsNotOfferedIsRefusedByName) {

@@ -106,7 +106,7 @@ class Run {
 
   absl::StatusOr<v1::SimulateRequest> NextUpload() {
     v1::SimulateRequest request;
-    messages_.ShowState("uploading");
+    messages_.ShowState(options_.resume ? "uploading, or waiting its turn" : "uploading");
     if (!field_files_.empty()) {
       THEO_ASSIGN_OR_RETURN(*request.mutable_field(), field_files_.front().NextChunk());
       if (field_files_.front().done()) field_files_.pop_front();

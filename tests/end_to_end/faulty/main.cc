@@ -6,7 +6,7 @@
 //   fail      It ends with an error.
 //   scribble  It never finishes, and wrong results are written to it for ever.
 //   trap      It follows a kernel that traps. This needs the real card: set $THEO_FAULT_ON_CARD.
-// The word "job" fails a gas job, and the check that follows it.
+// The word "job" fails a gas job, and the check that follows it; "full" leaves it no memory.
 #include <unistd.h>
 
 #include <algorithm>
@@ -134,6 +134,7 @@ class FaultyGasDevice final : public gas::Device {
   std::string name() const override { return sound_->name(); }
   absl::StatusOr<gas::Footprint> Needs(const gas::Case& problem,
                                        const gas::VolumeOptions& options) const override {
+    if (Fault() == "full") return absl::ResourceExhaustedError("no layer fits");
     return sound_->Needs(problem, options);
   }
   absl::StatusOr<std::unique_ptr<gas::Volume>> NewVolume(const gas::Case& problem,

@@ -9,6 +9,7 @@ from theo.v1 import common_pb2, pricing_pb2
 @dataclass(frozen=True)
 class Info:
     version: str
+    # "cpu", "cuda" or "auto".
     backend: str
     backend_detail: str
     degraded: bool
