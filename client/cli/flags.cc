@@ -5,6 +5,7 @@
 
 #include "client/cli/jobs/words.h"
 #include "client/cli/system/exit_status.h"
+#include "client/cli/table/text.h"
 #include "client/probe/command.h"
 
 namespace theo::cli {
@@ -36,8 +37,9 @@ CLI::Option* AddOptional(CLI::App& command, const std::string& name, std::option
 // Unlike CLI::Range, this refuses NaN.
 CLI::Validator Between(double low, double high) {
   const auto check = [=](const std::string& text) {
-    const double value = ReadAmount(text, {}).value_or(low - 1);
-    return value >= low && value <= high ? "" : absl::StrCat("must be from ", low, " to ", high);
+    double value = 0;
+    const bool ok = CLI::detail::lexical_cast(text, value) && value >= low && value <= high;
+    return ok ? "" : absl::StrCat("must be from ", low, " to ", high);
   };
   return {check, ""};
 }
@@ -59,14 +61,15 @@ void AddChoice(
     (message.*
      set)(static_cast<Enum>(*ReadWord(*google::protobuf::GetEnumDescriptor<Enum>(), word)));
   };
-  command.add_option_function<std::string>(name, take, help)->check(CLI::IsMember(words));
+  command.add_option_function<std::string>(name, take, help)
+      ->check(CLI::IsMember(words, [](const std::string& word) { return Keyword(word); }));
 }
 
 void AddServerFlags(CLI::App& command, Flags& flags, const std::string& default_server) {
   command.option_defaults()->group("Daemon");
   AddOptional(command, "--server", flags.server, "ADDR",
               "host:port or unix:PATH; by default, " + default_server);
-  command.add_option("--connect-timeout", flags.connect_seconds, "How long to wait for it; 5")
+  command.add_option("--connect-timeout", flags.connect_seconds, "How long to wait for it; 10")
       ->type_name("SECONDS")
       ->check(Between(0.001, 86400));
   command.add_flag("--tls", flags.use_tls, "Use TLS, as each of the next four flags also does");

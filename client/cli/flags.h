@@ -21,7 +21,7 @@ struct Flags {
   std::string backend = "auto";
   bool use_tls = false;
   TlsOptions tls;
-  double connect_seconds = 5;
+  double connect_seconds = 10;
   v1::Settings settings;
   bool greeks = false;
   std::string format = "auto";

@@ -80,6 +80,12 @@ v1::SimulateRequest internal::SplitOffHalf(v1::SimulateRequest& request) {
 absl::StatusOr<GasRun> Client::Simulate(v1::GasSetup setup, const SimulateOptions& options) const {
   setup.clear_uploaded_fields();
   for (const auto& [field, values] : options.fields) setup.add_uploaded_fields(field);
+  if (setup.snapshot_fields().empty()) {
+    const google::protobuf::EnumDescriptor& all = *v1::GasField_descriptor();
+    for (int i = 1; i < all.value_count(); ++i) {
+      setup.add_snapshot_fields(static_cast<v1::GasField>(all.value(i)->number()));
+    }
+  }
   GasRun run;
   const auto deliver = [&](const v1::SimulateResponse& response) {
     if (response.has_progress() && options.on_progress) options.on_progress(response.progress());

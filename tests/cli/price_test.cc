@@ -73,7 +73,7 @@ TEST(Price, TheReferenceTablesHoldTheirBars) {
 }
 
 TEST(Price, EachGreekIsInItsColumnAndUnit) {
-  const TheoOutcome run = RunTheo({"price", "-", "--greeks", "--method", "closed-form"},
+  const TheoOutcome run = RunTheo({"price", "-", "--greeks", "--method", "closed_form"},
                                   absl::StrCat(kHeader, "call,100,100,1,5%,20%\n"));
   EXPECT_EQ(run.header,
             "type,spot,strike,years,rate,vol,price,delta,gamma,theta_per_day,vega_per_point,rho_"

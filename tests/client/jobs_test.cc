@@ -170,6 +170,14 @@ TEST_F(JobsTest, UploadedFieldsComeBackInTheFirstSnapshot) {
               Fails(StatusCode::kInvalidArgument, "density has 299999 values"));
 }
 
+TEST_F(JobsTest, ASnapshotHasEveryFieldByDefault) {
+  v1::GasSetup setup = Tube("end_time: 0");
+  setup.clear_snapshot_fields();
+  const GasRun run = Value(client_.Simulate(setup));
+  EXPECT_EQ(run.last.fields.size(), 9);
+  EXPECT_EQ(run.last.fields.at(v1::GAS_FIELD_DENSITY).front(), 2);
+}
+
 TEST_F(JobsTest, ARunResumesFromASnapshotWithTheSameBits) {
   v1::GasSetup setup = Tube("end_time: 0.002 snapshot_interval: 0.001");
   setup.set_checkpoints(true);

@@ -55,7 +55,7 @@ class Client {
                                                const SolveOptions& options = {}) const;
 
   // Runs a gas case, with one snapshot in memory at a time. A run that turns unphysical is no
-  // error: check result.status().
+  // error: check result.status(). Without `snapshot_fields`, snapshots have every field.
   absl::StatusOr<GasRun> Simulate(v1::GasSetup setup, const SimulateOptions& options = {}) const;
   // The same for a volume that is too large for that. `deliver` gets each message of the answer;
   // an error from it cancels the job, and is the call's.
