@@ -5,8 +5,10 @@
 
 #include "absl/status/status.h"
 
-#define THEO_RETURN_IF_ERROR(expression) \
-  if (absl::Status theo_status = (expression); !theo_status.ok()) return theo_status
+#define THEO_RETURN_IF_ERROR(expression)                                                \
+  do {                                                                                  \
+    if (absl::Status theo_status = (expression); !theo_status.ok()) return theo_status; \
+  } while (false)
 
 #define THEO_JOIN_TOKENS(a, b) a##b
 #define THEO_ASSIGN_OR_RETURN_AT(line, target, expression)                                       \

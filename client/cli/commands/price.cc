@@ -22,7 +22,8 @@ absl::Status WriteBeside(const Table& table, const std::vector<std::string>& add
 }  // namespace
 
 absl::Status RunPrice(const Job& job, Messages& messages) {
-  THEO_ASSIGN_OR_RETURN(const ContractTable input, LoadContracts(job, Needs::kVols, messages));
+  THEO_ASSIGN_OR_RETURN(const ContractTable input,
+                        LoadContracts(job.file, Needs::kVols, job.assumptions, messages));
   THEO_ASSIGN_OR_RETURN(Pricer pricer, Pricer::Open(job, messages));
   THEO_ASSIGN_OR_RETURN(const Results results, pricer.Price(input.book, job.greeks));
   pricer.ReportBackends();
@@ -30,7 +31,8 @@ absl::Status RunPrice(const Job& job, Messages& messages) {
 }
 
 absl::Status RunImpliedVol(const Job& job, Messages& messages) {
-  THEO_ASSIGN_OR_RETURN(const ContractTable input, LoadContracts(job, Needs::kQuotes, messages));
+  THEO_ASSIGN_OR_RETURN(const ContractTable input,
+                        LoadContracts(job.file, Needs::kQuotes, job.assumptions, messages));
   THEO_ASSIGN_OR_RETURN(Pricer pricer, Pricer::Open(job, messages));
   THEO_ASSIGN_OR_RETURN(const Results results, pricer.ImpliedVols(input.book));
   pricer.ReportBackends();

@@ -5,8 +5,6 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
-#include "client/cli/table/source.h"
-#include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 
 namespace theo::cli {
@@ -43,15 +41,6 @@ void ReportFailures(const std::vector<absl::string_view>& statuses, absl::string
                " failed: ", absl::StrJoin(counts, ", ", [](std::string* out, const auto& count) {
                  absl::StrAppend(out, count.second, " ", count.first);
                }));
-}
-
-absl::StatusOr<ContractTable> LoadContracts(const Job& job, Needs needs, Messages& messages) {
-  absl::StatusOr<std::string> bytes = ReadBytes(job.file);
-  if (!bytes.ok()) return InFile(job.file, bytes.status());
-  auto contracts = ReadContractTable(*std::move(bytes), needs, job.assumptions, messages);
-  if (!contracts.ok()) return InFile(job.file, contracts.status());
-  if (contracts->table.row_count() == 0) messages.Say("the table has no rows");
-  return contracts;
 }
 
 std::vector<std::string> OutputNames(const Table& table, const std::vector<std::string>& added,

@@ -32,9 +32,6 @@ std::vector<std::string> ValuationNames(bool greeks);
 void ReportFailures(const std::vector<absl::string_view>& statuses, absl::string_view noun,
                     Messages& messages);
 
-// An error names the file.
-absl::StatusOr<ContractTable> LoadContracts(const Job& job, Needs needs, Messages& messages);
-
 // The table's column names, then `added`, then "status".
 std::vector<std::string> OutputNames(const Table& table, const std::vector<std::string>& added,
                                      Messages& messages);

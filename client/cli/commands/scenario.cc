@@ -77,8 +77,9 @@ absl::Status RunScenario(const Job& job, const Ladder& ladder, bool totals, Mess
   if (ladder.size() > kMaxScenarios) {
     return Unreadable("the ladder has ", ladder.size(), " scenarios; the limit is ", kMaxScenarios);
   }
-  THEO_ASSIGN_OR_RETURN(const ContractTable input,
-                        LoadContracts(job, Needs::kVolsAndAnyPositions, messages));
+  THEO_ASSIGN_OR_RETURN(
+      const ContractTable input,
+      LoadContracts(job.file, Needs::kVolsAndAnyPositions, job.assumptions, messages));
   if (totals && !input.has_positions) {
     return InFile(job.file, Unreadable("--totals needs a column \"position\""));
   }

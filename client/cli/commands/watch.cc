@@ -248,8 +248,9 @@ class Watcher {
 
 absl::Status RunWatch(const Job& job, const WatchOptions& options, Messages& messages) {
   THEO_ASSIGN_OR_RETURN(const ContractTable input,
-                        job.file == "-" ? LoadFromStandardInput(job, messages)
-                                        : LoadContracts(job, Needs::kVols, messages));
+                        job.file == "-"
+                            ? LoadFromStandardInput(job, messages)
+                            : LoadContracts(job.file, Needs::kVols, job.assumptions, messages));
   THEO_ASSIGN_OR_RETURN(const Daemon daemon, Daemon::Open(job.daemon));
   THEO_ASSIGN_OR_RETURN(const Client client, Client::Connect(daemon.connect_options()));
   return Watcher(job, options, input, client, daemon.is_private(), messages).Run();

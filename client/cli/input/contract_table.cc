@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/input/cells.h"
+#include "client/cli/table/source.h"
 #include "client/cli/table/status.h"
 #include "client/cli/table/text.h"
 
@@ -298,6 +299,16 @@ absl::StatusOr<ContractTable> ReadContractTable(std::string bytes, Needs needs,
   THEO_ASSIGN_OR_RETURN(Book book, reader.Read());
   return ContractTable{std::move(table), std::move(book), reader.column(kSpot),
                        reader.column(kPosition).has_value()};
+}
+
+absl::StatusOr<ContractTable> LoadContracts(const std::string& file, Needs needs,
+                                            const Assumptions& assumptions, Messages& messages) {
+  absl::StatusOr<std::string> bytes = ReadBytes(file);
+  if (!bytes.ok()) return InFile(file, bytes.status());
+  auto contracts = ReadContractTable(*std::move(bytes), needs, assumptions, messages);
+  if (!contracts.ok()) return InFile(file, contracts.status());
+  if (contracts->table.row_count() == 0) messages.Say("the table has no rows");
+  return contracts;
 }
 
 }  // namespace theo::cli

@@ -26,4 +26,8 @@ struct ContractTable {
 absl::StatusOr<ContractTable> ReadContractTable(std::string bytes, Needs needs,
                                                 const Assumptions& assumptions, Messages& messages);
 
+// The same from a file, which an error names.
+absl::StatusOr<ContractTable> LoadContracts(const std::string& file, Needs needs,
+                                            const Assumptions& assumptions, Messages& messages);
+
 }  // namespace theo::cli
