@@ -39,7 +39,7 @@ TEST(Overload, OneClientsBacklogIsNotAllReadBeforeAnothersRequest) {
   daemon.Inject("hold");
 
   // Both wait in their sockets, the flood first. The queue has room for 100 requests.
-  daemon.process().Signal(SIGSTOP);
+  daemon.process().Pause();
   for (int i = 0; i < 120; ++i) flood.Send(Puts(1));
   while (flood.stream().unsent() > 0) Must(flood.stream().Receive(kNoWait));
   neighbour.Send(Puts(1));

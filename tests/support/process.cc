@@ -55,6 +55,12 @@ void Process::Signal(int signal) const {
   if (!status_) kill(pid_, signal);
 }
 
+void Process::Pause() const {
+  Signal(SIGSTOP);
+  siginfo_t ignored{};
+  waitid(P_PID, pid_, &ignored, WSTOPPED | WEXITED | WNOWAIT);
+}
+
 std::optional<int> Process::Wait(std::chrono::milliseconds limit) {
   const auto end = std::chrono::steady_clock::now() + limit;
   while (!status_) {

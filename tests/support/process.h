@@ -26,6 +26,8 @@ class Process {
 
   pid_t pid() const { return pid_; }
   void Signal(int signal) const;
+  // Sends SIGSTOP, and returns once every thread has stopped.
+  void Pause() const;
 
   // The exit status, or 128 plus the signal that ended it. Empty if it still runs after `limit`.
   std::optional<int> Wait(std::chrono::milliseconds limit = std::chrono::minutes(5));

@@ -1,6 +1,7 @@
 // theod-faulty for a test or a benchmark. Its main.cc lists the faults.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -31,7 +32,8 @@ class FaultyDaemon : private FaultFolder, public Daemon {
 
  private:
   static std::vector<std::string> OnDevice(std::vector<std::string> flags) {
-    flags.insert(flags.end(), {"--backend", "cuda"});
+    if (std::ranges::count(flags, "--backend") == 0)
+      flags.insert(flags.end(), {"--backend", "cuda"});
     return flags;
   }
 
