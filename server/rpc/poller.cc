@@ -56,7 +56,8 @@ void Poller::Run() {
     working_since_.store(now, std::memory_order_relaxed);
 
     if (has_event) tag == &alarm_ ? RunPosted() : Call::Complete(tag, ok, now);
-    if (!has_event) ResumeYielding();
+    // The first empty poll may only have used up a wake-up, without a look at the sockets.
+    if (!has_event && quiet) ResumeYielding();
     timers_.RingOne(now);
     const bool turned = dispatcher_->Turn();
     if (std::exchange(quiet, !has_event) && has_event && turned) AwaitShortSolve(now);
