@@ -8,7 +8,7 @@ namespace theo::server {
 
 void AddGauges(const Config& config, const Compute& compute, const rpc::Shared& shared,
                FrontDoor& door, const std::function<bool()>& is_ready) {
-  const auto add = [&](const char* name, const char* help, auto read,
+  const auto add = [&](const char* name, const char* help, const auto& read,
                        const admin::Metrics::Labels& labels = {}) {
     shared.metrics.AddGauge(name, help, labels, [read] { return static_cast<double>(read()); });
   };

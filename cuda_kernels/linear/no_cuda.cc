@@ -3,8 +3,8 @@
 
 namespace theo::cuda {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps the card.
 absl::StatusOr<std::unique_ptr<linear::Device>> OpenLinearDevice(
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps the card.
     std::shared_ptr<JobCard> /*card*/) {
   return absl::UnavailableError("this build has no CUDA support");
 }
