@@ -3,5 +3,8 @@ theo_test(theo-client-test
           probe_parts_test.cc probe_test.cc subscription_test.cc
   PRIVATE theo_client theo_probe theo_test_daemon absl::flat_hash_map absl::strings)
 
+# They only wait for a daemon, and compile much faster this way.
+target_compile_options(theo-client-test PRIVATE -O0)
+
 theo_program(theo-daemon-owner SOURCES daemon_owner.cc PRIVATE theo_client)
 add_dependencies(theo-client-test theo-daemon-owner)

@@ -37,11 +37,16 @@ for seed in tests/fuzz/seeds/job/*; do
   done <"$seed" >"$corpus/job/$name"
 done
 
-for name in "${names[@]}"; do
+fuzz() {
+  local name=$1 log=$corpus/$1.log
   if ! "build-fuzz/bin/${name}_fuzzer" -seed=1 -max_total_time="$seconds" -max_len=8192 -timeout=20 \
-    -artifact_prefix=build-fuzz/ "$corpus/$name" 2>"$corpus/log"; then
-    tail -n 80 "$corpus/log" >&2
-    exit 1
+    -artifact_prefix=build-fuzz/ "$corpus/$name" 2>"$log"; then
+    tail -n 80 "$log" >&2
+    return 1
   fi
-  echo "$name: $(tail -n 1 "$corpus/log")"
-done
+  echo "$name: $(tail -n 1 "$log")"
+}
+export -f fuzz
+export corpus seconds
+# shellcheck disable=SC2016  # The inner shell expands it.
+printf '%s\n' "${names[@]}" | xargs -n 1 -P "$(nproc)" bash -c 'fuzz "$0"'

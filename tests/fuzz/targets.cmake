@@ -20,5 +20,6 @@ function(theo_add_fuzzers)
 endfunction()
 
 add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_compile_definitions(HWY_COMPILE_ONLY_STATIC) # Wider SIMD only takes longer to compile.
 add_link_options(-fsanitize=address,undefined)
 cmake_language(DEFER CALL theo_add_fuzzers)

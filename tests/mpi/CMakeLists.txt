@@ -13,4 +13,5 @@ theo_program(theo-gas-mpi-rigged SOURCES rigged_main.cc PRIVATE theo_mpi)
 
 theo_test(mpi_test SOURCES balance_test.cc program_test.cc
           PRIVATE theo_test_mpirun theo_mpi absl::strings nlohmann_json::nlohmann_json)
+target_compile_options(mpi_test PRIVATE -O0) # It only waits for programs, and compiles faster.
 add_dependencies(mpi_test theo-gas-mpi theo-gas-mpi-rigged theo theod)
