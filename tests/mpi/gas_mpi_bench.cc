@@ -1,19 +1,25 @@
 #include "tests/mpi/gas_mpi_bench.h"
 
+#include <oneapi/tbb/task_arena.h>
+
 #include <algorithm>
+#include <barrier>
 #include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <list>
 #include <map>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "engine/gas/device.h"
 #include "engine/host/affinity.h"
+#include "tests/gas/must.h"
 #include "tests/mpi/mpirun.h"
 #include "tests/support/process.h"
 
@@ -26,8 +32,8 @@ using testing::Command;
 constexpr char kProgram[] = "theo-gas-mpi";
 constexpr int kSide = 72;
 constexpr int kLayersPerRank = 384;
-constexpr std::chrono::seconds kScalingTime(20);
-constexpr double kRunSeconds = 0.5;
+constexpr std::chrono::seconds kScalingTime(45);
+constexpr double kRunSeconds = 0.6;
 constexpr double kSlowedRunSeconds = 8;  // What the balanced run would take without balancing.
 constexpr std::chrono::seconds kPatience(60);
 
@@ -130,6 +136,36 @@ class Launcher {
   testing::ScratchFolder folder_;
 };
 
+// Threads that each step a volume of their own, and only wait for one another after every step. That
+// is the best that equal slabs with one time step can do on these cores.
+double InLockstep(std::span<const int> cores, int steps) {
+  const gas::Case problem{.grid = {{kSide, kSide, kLayersPerRank}},
+                          .background = {.density = 1, .pressure = 1}};
+  const auto device = gas::NewCpuDevice();
+  std::vector<std::chrono::steady_clock::time_point> met;
+  met.reserve(steps + 1);
+  std::barrier all(std::ssize(cores),
+                   [&met]() noexcept { met.push_back(std::chrono::steady_clock::now()); });
+  const auto work = [&] {
+    const auto volume = testing::Must(device->NewVolume(problem, {}, {}));
+    all.arrive_and_wait();
+    for (int step = 0; step < steps; ++step) {
+      testing::Must(volume->Try(1e-4, {}));
+      volume->Accept();
+      all.arrive_and_wait();
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (const int core : cores) {
+    threads.emplace_back([&work, core] {
+      host::SettleThread("lockstep", {core});
+      tbb::task_arena(1).execute(work);
+    });
+  }
+  threads.clear();
+  return std::chrono::duration<double>(met.back() - met.front()).count() / steps;
+}
+
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -153,6 +189,7 @@ Json GasMpi() {
   std::vector<double> alone;
   std::map<int, std::vector<double>> together;
   std::map<int, std::vector<double>> apart;
+  std::map<int, std::vector<double>> lockstep;
   const auto start = std::chrono::steady_clock::now();
   const auto has_time_for_another = [&] {
     const auto done = std::ssize(alone);
@@ -163,6 +200,7 @@ Json GasMpi() {
     for (const int ranks : counts) {
       together[ranks].push_back(launcher.Together(ranks, steps).step_seconds);
       apart[ranks].push_back(launcher.SideBySide(ranks, steps));
+      lockstep[ranks].push_back(InLockstep(std::span(cores.order).first(ranks), steps + 1));
     }
   }
   Json figures = {{"physical_cores", cores.physical},
@@ -175,14 +213,15 @@ Json GasMpi() {
         {{"ranks", ranks},
          {"step_ms", 1e3 * Median(together[ranks])},
          {"efficiency", Median(alone) / Median(together[ranks])},
-         {"independent_runs_efficiency", Median(alone) / Median(apart[ranks])}});
+         {"independent_runs_efficiency", Median(alone) / Median(apart[ranks])},
+         {"lockstep_threads_efficiency", Median(alone) / Median(lockstep[ranks])}});
   }
 
   // The balanced run starts even, so its time includes finding the imbalance and every move.
   const int ranks = *counts.rbegin();
   const std::jthread spinner = Spin(cores.order[ranks / 2]);
   const double even = Median(together[ranks]);
-  const double slowed = launcher.Together(ranks, steps, false).step_seconds;
+  const double slowed = launcher.Together(ranks, 3 * steps, false).step_seconds;
   const int balanced_steps = std::max(steps, static_cast<int>(kSlowedRunSeconds / slowed));
   const Timed balanced = launcher.Together(ranks, balanced_steps);
   figures["one_rank_slowed"] = {
