@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
       {"tick-solved", [&] { return bench::TickSolved(backend); }},
       {"many", [&] { return bench::ManyUnderlyings(backend, 3, load); }},
       {"idle", [&] { return bench::IdleGaps(backend); }},
-      {"overload", [&] { return bench::Overload(backend); }},
+      {"overload", [&] { return bench::Overload(backend, load.daemon_flags); }},
       {"stress", [&] { return bench::Stress(backend); }},
       {"beside-jobs", [&] { return bench::BesideJobs(backend, load.daemon_flags); }},
       {"engine", [&] { return bench::Engine(backend); }},
@@ -75,8 +75,9 @@ int main(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--ticks-per-message", load.ticks_per_message, "many: ticks that are due together")
       ->capture_default_str();
-  app.add_option("--daemon-flag", load.daemon_flags,
-                 "many, beside-jobs: a flag for the daemon, as in --daemon-flag=--job-threads=2")
+  app.add_option(
+         "--daemon-flag", load.daemon_flags,
+         "many, overload, beside-jobs: a flag for the daemon, as in --daemon-flag=--lanes=2")
       ->allow_extra_args(false);
   try {
     app.parse(argc, argv);

@@ -279,10 +279,12 @@ double UseConnections(const Daemon& daemon, int count) {
 
 }  // namespace
 
-Json Overload(const std::string& backend) {
-  Daemon daemon({"--backend", backend});
+Json Overload(const std::string& backend, std::vector<std::string> daemon_flags) {
+  daemon_flags.insert(daemon_flags.end(), {"--backend", backend});
+  Daemon daemon(daemon_flags);
   Require(daemon.ready(), daemon.process().err());
-  return {{"backend", backend}, {"flood", Flood(daemon)}, {"neighbours", Neighbours(daemon)}};
+  return {
+      {"daemon_flags", daemon_flags}, {"flood", Flood(daemon)}, {"neighbours", Neighbours(daemon)}};
 }
 
 Json Stress(const std::string& backend) {

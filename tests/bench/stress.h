@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 namespace theo::bench {
 
@@ -11,6 +12,6 @@ namespace theo::bench {
 nlohmann::ordered_json Stress(const std::string& backend);
 
 // Ten times the load that the daemon can serve, and an ordinary client beside bad ones.
-nlohmann::ordered_json Overload(const std::string& backend);
+nlohmann::ordered_json Overload(const std::string& backend, std::vector<std::string> daemon_flags);
 
 }  // namespace theo::bench
