@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs every test, or the named parts.
 #
-#   tests/run.sh [PART...]
+#   tests/run.sh [PART... | --except PART]
 #
 #   cpp        the engine, the daemon, the C++ client and the command, by ctest
 #   python     the Python client
@@ -45,10 +45,13 @@ run_sanitize() {
 run_fuzz() { tests/fuzz/run.sh; }
 
 parts=("$@")
+if [[ ${1:-} == --except && $# == 2 ]]; then
+  mapfile -t parts < <(printf '%s\n' "${all_parts[@]}" | grep -vxF -- "$2")
+fi
 ((${#parts[@]} > 0)) || parts=("${all_parts[@]}")
 for part in "${parts[@]}"; do
   if [[ " ${all_parts[*]} " != *" $part "* ]]; then
-    echo "usage: tests/run.sh [PART...], where a part is one of: ${all_parts[*]}" >&2
+    echo "usage: tests/run.sh [PART... | --except PART], where a part is one of: ${all_parts[*]}" >&2
     exit 2
   fi
 done

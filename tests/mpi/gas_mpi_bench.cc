@@ -136,8 +136,8 @@ class Launcher {
   testing::ScratchFolder folder_;
 };
 
-// Threads that each step a volume of their own, and only wait for one another after every step. That
-// is the best that equal slabs with one time step can do on these cores.
+// Threads that each step a volume of their own, and only wait for one another after every step.
+// That is the best that equal slabs with one time step can do on these cores.
 double InLockstep(std::span<const int> cores, int steps) {
   const gas::Case problem{.grid = {{kSide, kSide, kLayersPerRank}},
                           .background = {.density = 1, .pressure = 1}};
