@@ -43,46 +43,58 @@ class BlockTeam : public TeamBase<kSize> {
  public:
   using TeamBase<kSize>::lane;
 
+  THEO_TEAM BlockTeam() {
+    for (int i = lane(); i < kCells; i += kSize) cells()[i] = 0;
+    __syncthreads();
+  }
+
   template <class T>
   THEO_TEAM T FromBelow(const T& x, int distance) {
-    return Broadcast(x, lane() >= distance ? lane() - distance : lane());
+    return Trade(x, -distance);
   }
 
   template <class T>
   THEO_TEAM T FromAbove(const T& x, int distance) {
-    return Broadcast(x, lane() + distance < kSize ? lane() + distance : lane());
+    return Trade(x, distance);
   }
 
-  // Two buffers by turns need one barrier a trade: a lane can write a buffer again only after the
-  // barrier of the next trade, which every lane reaches after it has read this one.
   template <class T>
   THEO_TEAM T Broadcast(const T& x, int source) {
-    constexpr size_t kBytes = sizeof(T);
-    auto words = std::bit_cast<std::array<double, kBytes / sizeof(double)>>(x);
-    static_assert(words.size() <= kMaxWords);
-    turn_ ^= 1;
-    Buffer& buffer = buffers()[turn_];
-#pragma unroll
-    for (unsigned i = 0; i < words.size(); ++i) buffer[i][lane()] = words[i];
-    __syncthreads();
-#pragma unroll
-    for (unsigned i = 0; i < words.size(); ++i) words[i] = buffer[i][source];
-    return std::bit_cast<T>(words);
+    return Trade(x, source - lane());
   }
 
   THEO_TEAM static bool Any(bool x) { return __syncthreads_or(x) != 0; }
   THEO_TEAM static void Sync() { __syncthreads(); }
 
  private:
-  static constexpr unsigned kMaxWords = 3;
-  using Buffer = double[kMaxWords][kSize];
+  // Each word has two rows. Zeros lie on either side of a row, so no lane checks where it reads.
+  static constexpr int kMaxWords = 3;
+  static constexpr int kRow = 2 * kSize;
+  static constexpr int kCells = 2 * kMaxWords * kRow;
 
-  THEO_TEAM static Buffer* buffers() {
-    __shared__ Buffer storage[2];
+  THEO_TEAM static double* cells() {
+    __shared__ double storage[kCells];
     return storage;
   }
 
-  int turn_ = 0;
+  // Two rows by turns need one barrier a trade: a lane can write a row again only after the
+  // barrier of the next trade, which every lane reaches after it has read this one.
+  template <class T>
+  THEO_TEAM T Trade(const T& x, int offset) {
+    constexpr int kWords = sizeof(T) / sizeof(double);
+    static_assert(kWords <= kMaxWords);
+    auto words = std::bit_cast<std::array<double, kWords>>(x);
+    own_byte_ ^= kRow * sizeof(double);
+    auto* own = reinterpret_cast<double*>(reinterpret_cast<char*>(cells()) + own_byte_);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) own[2 * kRow * i] = words[i];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) words[i] = own[2 * kRow * i + offset];
+    return std::bit_cast<T>(words);
+  }
+
+  unsigned own_byte_ = (kSize / 2 + lane()) * sizeof(double);
 };
 
 // A warp or an aligned part of one, trading values by shuffle.

@@ -26,8 +26,8 @@ struct PaperKernel {
   static constexpr int kBlocks = kLanes < 32 ? 6 : 2;
 
   THEO_INLINE static bool Takes(const numerics::Problem& problem) {
-    return problem.scheme == numerics::Scheme::kPaper && kAbove < problem.price_steps &&
-           problem.price_steps <= kLanes * kCount;
+    return problem.scheme == numerics::Scheme::kPaper && kAbove < problem.paper.price &&
+           problem.paper.price <= kLanes * kCount;
   }
 
   template <class Team>

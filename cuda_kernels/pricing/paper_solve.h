@@ -58,7 +58,7 @@ THEO_TEAM numerics::Solution SolvePaper(Team& team, const numerics::Problem& pro
   const auto advance = [](Column& own, const Factors& f, const Column& x) {
     THEO_UNROLL for (int j = 0; j < kCount; ++j) own[j] = f.scale[j] * x[j] - own[j];
   };
-  const int steps = problem.time_steps;
+  const int steps = problem.paper.time;
   const int shared_steps = -team.Most(-steps);
   solver.WithLevels([&](auto levels) {
     for (int step = shared_steps; step > 0; --step)

@@ -6,7 +6,8 @@
 //   Team::Lanes<T>          a T in each lane; on the device just T
 //   team.Each(f, xs...)     calls f in each lane with that lane's xs, and gathers what it returns
 //   team.lane()             each lane's number
-//   team.FromBelow(x, d)    x of the lane d below, or a lane's own where there is none
+//   team.FromBelow(x, d)    x of the lane d below, for d up to half the team. Where there is none,
+//                           a lane's own x, or zeros in a team of more than a warp
 //   team.FromAbove(x, d)    x of the lane d above, likewise
 //   team.Broadcast(x, i)    x of lane i, as a plain value in every lane
 //   team.Any(x)             whether x holds in some lane; for a warp or more

@@ -30,24 +30,23 @@ namespace theo {
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+// The device has one instruction for these, except in double, where its max spends more on NaNs.
 template <class T>
   requires std::is_arithmetic_v<T>
 THEO_INLINE T Max(T a, T b) {
 #ifdef __CUDA_ARCH__
-  return max(a, b);
-#else
-  return a > b ? a : b;
+  if constexpr (!std::is_same_v<T, double>) return max(a, b);
 #endif
+  return a > b ? a : b;
 }
 
 template <class T>
   requires std::is_arithmetic_v<T>
 THEO_INLINE T Min(T a, T b) {
 #ifdef __CUDA_ARCH__
-  return min(a, b);
-#else
-  return a < b ? a : b;
+  if constexpr (!std::is_same_v<T, double>) return min(a, b);
 #endif
+  return a < b ? a : b;
 }
 
 template <class T>

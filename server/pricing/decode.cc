@@ -146,7 +146,8 @@ absl::StatusOr<ImpliedVolRequest> Decode(const v1::ImpliedVolRequest& m,
                                          const RequestLimits& limits) {
   THEO_ASSIGN_OR_RETURN(PriceRequest chain,
                         Decode({m.market(), m.contracts(), m.prices(), m.settings()}, limits));
-  return ImpliedVolRequest{std::move(chain.market), chain.contracts, chain.vols, chain.settings};
+  return ImpliedVolRequest{std::move(chain.market), chain.contracts, chain.vols, chain.settings,
+                           View(m.start_vols())};
 }
 
 absl::StatusOr<ScenarioRequest> Decode(const v1::ScenarioRequest& m, const RequestLimits& limits) {

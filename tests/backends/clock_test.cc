@@ -181,12 +181,14 @@ TEST_P(DeskModel, ImpliedVolsAndScenariosFollowIt) {
   quotes.reserve(options.size());
   for (const Option& option : options) quotes.push_back(Price(option, friday));
   quotes[3] = 2;  // Less than the event alone is worth.
-  Chain implied(options);
-  implied.Imply(quotes);
-  friday.ApplyTo(implied);
-  pricer().Run(implied);
-  for (int i = 0; i < 3; ++i) EXPECT_NEAR(implied.result(i).price, 0.18, 1e-4) << i;
-  EXPECT_EQ(implied.result(3).status, OptionStatus::kBelowBound);
+  for (const std::vector<double>& starts : {std::vector<double>(), {0.18, 0.3, kNan, 0.18}}) {
+    Chain implied(options);
+    implied.Imply(quotes, starts);
+    friday.ApplyTo(implied);
+    pricer().Run(implied);
+    for (int i = 0; i < 3; ++i) EXPECT_NEAR(implied.result(i).price, 0.18, 1e-4) << i;
+    EXPECT_EQ(implied.result(3).status, OptionStatus::kBelowBound);
+  }
 
   const std::vector<double> days = {0, 5};
   Chain ladder(std::span<const Option>(options).first(1));

@@ -201,6 +201,18 @@ TEST(ReferenceTest, AProfileKnowsItsErrorAtADriftOfManyVols) {
   }
 }
 
+// The price is the limit of the reference's own grids, up to 16 times as fine.
+TEST(ReferenceTest, AProfileResolvesDividendsOfManyDeviations) {
+  const Option put = WithQuarterlyDividends({.american = true,
+                                             .spot = 99.91526395,
+                                             .strike = 89.91273014,
+                                             .years = 1.865689754,
+                                             .rate = 0.001398010108,
+                                             .vol = 0.001},
+                                            0.1415969121, 1.455673825);
+  EXPECT_NEAR(reference::Profile(put, 2)[1].price, 0.03538, 2e-5);
+}
+
 TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimateOrHasAStatus) {
   if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
   Option call = {.call = true,

@@ -1,3 +1,5 @@
+#include "engine/pricing/cpu/solvers.h"
+#include "engine/pricing/numerics/vol_search.h"
 #include "tests/backends/backend_test.h"
 
 namespace theo::testing {
@@ -106,6 +108,52 @@ TEST_P(ImpliedVolTest, ASearchLeavesTheStandardGridWhereItMust) {
   for (const double vol : {0.01, 4.0}) {
     const Option put = {.american = true, .rate = 0.05, .vol = vol};
     EXPECT_NEAR(Imply(put, pricer().Value(put).price).price, vol, 1e-4 * vol);
+  }
+}
+
+TEST_P(ImpliedVolTest, AnyStartFindsTheSameVol) {
+  std::vector<Option> options;
+  std::vector<double> quotes;
+  for (int strike = 70; strike <= 130; strike += 10) {
+    options.push_back({.american = true, .strike = 1.0 * strike, .rate = 0.05, .vol = 0.3});
+    options.back().dividends = {{0.4 * options.back().years, 1}};
+    quotes.push_back(pricer().Value(options.back()).price);
+  }
+  for (const double start : {0.3, 0.31, 0.12, 0.8, 1e-300, 1e300, -1.0, kNan, kInfinity}) {
+    const std::vector<double> starts(options.size(), start);
+    Chain chain(options);
+    chain.Imply(quotes, starts);
+    pricer().Run(chain);
+    for (size_t i = 0; i < options.size(); ++i)
+      EXPECT_NEAR(chain.result(i).price, 0.3, 2e-5) << start << ": " << options[i];
+  }
+}
+
+// On a GPU a request takes as long as its longest search.
+TEST(VolSearchTest, TakesFewSolvesUpToTheExerciseBoundaryAndOneFromTheRightVol) {
+  const auto solves = [](numerics::Problem put, float start_vol) {
+    put.vol = cpu::SolveOnGrids(put, {}, nullptr).value;
+    put.start_vol = start_vol;
+    numerics::VolSearch search(put, {});
+    int count = 0;
+    for (; !search.done(); ++count) {
+      put.vol = search.vol();
+      search.Observe(cpu::SolveOnGrids(put, {}, nullptr));
+    }
+    EXPECT_NEAR(search.result().value, 0.25, 1e-4) << put.strike;
+    return count;
+  };
+  for (int strike = 70; strike <= 132; ++strike) {
+    const numerics::Problem put = {.spot = 100,
+                                   .strike = 1.0 * strike,
+                                   .years = 1,
+                                   .vol = 0.25,
+                                   .rate = 0.05,
+                                   .scheme = numerics::Scheme::kStandard,
+                                   .exercise = numerics::Exercise::kOneBoundary,
+                                   .american = true};
+    EXPECT_LE(solves(put, 0), 5) << strike;
+    EXPECT_EQ(solves(put, 0.25F), 1) << strike;
   }
 }
 

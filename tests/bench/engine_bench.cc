@@ -19,6 +19,23 @@ Json HostToHost(testing::Pricer& pricer, testing::Chain& chain, int runs) {
           {"p99_us", 1e6 * seconds[runs * 99 / 100]}};
 }
 
+Json ImpliedVols(testing::Pricer& pricer, QuotedChain quoted, int runs) {
+  std::vector<double> last;
+  const auto time = [&] {
+    testing::Chain chain(quoted.options);
+    chain.Imply(quoted.mids, last);
+    Json figures = HostToHost(pricer, chain, runs);
+    if (last.empty()) last.assign(chain.out().prices.begin(), chain.out().prices.end());
+    return figures;
+  };
+  Json figures;
+  figures["aapl_implied_vols"] = time();
+  figures["again_from_the_last_vols"] = time();
+  for (Option& option : quoted.options) option.spot += 0.01;
+  figures["from_those_after_a_tick_of_a_cent"] = time();
+  return figures;
+}
+
 // The same work without the engine, a step at a time.
 Json Phases(pricing::Device& device, testing::Chain& chain) {
   const auto batch = device.NewBatch().value();
@@ -73,9 +90,7 @@ Json InProcess(const std::string& backend) {
     figures["aapl_with_a_calendar_and_two_events"] = HostToHost(pricer, clocked, runs);
     if (*device != nullptr)
       figures["aapl_with_a_calendar_and_two_events"].update(Phases(**device, clocked));
-    testing::Chain quotes(aapl->options);
-    quotes.Imply(aapl->mids);
-    figures["aapl_implied_vols"] = HostToHost(pricer, quotes, runs / 10);
+    figures.update(ImpliedVols(pricer, *aapl, runs / 10));
   } else {
     figures["aapl"] = "skipped: the shared folder's chains are absent";
   }

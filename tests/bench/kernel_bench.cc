@@ -106,7 +106,8 @@ Run RunOurKernels(std::span<const Option> options, const Settings& settings, con
         const auto kernel =
             std::ranges::find_if(kernels, [&](const auto& k) { return k.takes(problem); });
         problem.first_event += all_events.size();
-        if (kernel != kernels.end()) launches[{problem.more_steps(), &*kernel}].push_back(problem);
+        if (kernel != kernels.end())
+          launches[{bool{problem.more_steps}, &*kernel}].push_back(problem);
       }
     }
     std::ranges::copy(batcher.request().market.events, std::back_inserter(all_events));
@@ -164,8 +165,7 @@ std::optional<double> RunCusparse(std::span<const Option> options) {
                                                           .years = o.years,
                                                           .vol = o.vol,
                                                           .rate = o.rate,
-                                                          .price_steps = kPriceSteps,
-                                                          .time_steps = kTimeSteps});
+                                                          .paper = {kPriceSteps, kTimeSteps}});
     for (int node = 0; node < kNodes; ++node) {
       const auto row = scheme.Row(static_cast<float>(node));
       const std::array entries = {-row.lower, row.diagonal, -row.upper,

@@ -237,6 +237,15 @@ def test_implied_vol(client):
     assert_close(result.implied_vol[0], 0.25, 1e-6)
 
 
+def test_implied_vols_start_where_they_are_told(client):
+    puts = UNPRICED | {"strike": [95, 105, 110], "style": "american"}
+    prices = client.price(**puts, vol=0.25).price
+    # A search that starts on the vol ends there, to the bit.
+    vols = client.implied_vol(**puts, price=prices, start_vol=[0.25, np.nan, 0.4]).implied_vol
+    assert vols[0] == 0.25
+    assert_close(vols, [0.25] * 3, 1e-5)
+
+
 def test_implied_vol_inverts_a_priced_frame(client):
     frame = pd.DataFrame(PUT | {"strike": [95, 105], "style": "american", "dividends": "0.1:1.5"})
     vols = client.implied_vol(client.price(frame))

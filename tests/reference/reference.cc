@@ -297,8 +297,14 @@ Values FiniteDifferences(const Option& option) {
 
 std::vector<ProfilePoint> Profile(const Option& option, int count) {
   constexpr int kSpan = 512;
-  Grid fine(option, 2);
-  Grid coarse(option, 1);
+  const double deviation = std::sqrt(TotalVariance(option));
+  // Dividends of many deviations carry the payoff's kink to where the cells are wide.
+  double drop = 0;
+  for (const Dividend& dividend : option.dividends)
+    drop += dividend.years <= option.years ? dividend.fraction + dividend.cash / option.spot : 0;
+  const int refinement = drop > 30 * deviation ? 3 : 1;
+  Grid fine(option, 2 * refinement);
+  Grid coarse(option, refinement);
   fine.Solve();
   coarse.Solve();
   const auto gap = [&](int offset) { return fine.At(offset).price - coarse.At(offset).price; };
@@ -306,7 +312,6 @@ std::vector<ProfilePoint> Profile(const Option& option, int count) {
   const double drift_in_vols = fine.drift() * std::sqrt(option.years) / option.vol;
   const bool smeared = drift_in_vols > 10;
   const double error_per_gap = smeared ? 3 : 2.0 / 3;
-  const double deviation = std::sqrt(TotalVariance(option));
   // Further still, both grids smear a dividend's kink alike, and their gap says nothing.
   const bool blind = drift_in_vols > 50 && !option.dividends.empty();
   // Exercise before a dividend leaves a kink, which in moments spreads over less than a cell.

@@ -71,7 +71,7 @@ const Valuations& Chain::out() {
 absl::StatusOr<Submission> Chain::SubmitTo(Engine& engine) {
   const auto& [market, contracts, vols, settings, slopes] = request_;
   if (!quotes_.empty())
-    return engine.Submit(ImpliedVolRequest{market, contracts, quotes_, settings},
+    return engine.Submit(ImpliedVolRequest{market, contracts, quotes_, settings, start_vols_},
                          {out().statuses, out().prices});
   if (ladder_)
     return engine.Submit(ScenarioRequest{market, contracts, vols, settings, *ladder_, {}, slopes},

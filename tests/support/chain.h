@@ -38,7 +38,10 @@ class Chain {
 
   // Each makes it another kind of request, and comes before the first call of out(). Implied vols
   // come back as prices.
-  void Imply(std::span<const double> quotes) { quotes_ = quotes; }
+  void Imply(std::span<const double> quotes, std::span<const double> start_vols = {}) {
+    quotes_ = quotes;
+    start_vols_ = start_vols;
+  }
   void Shift(const Ladder& ladder) { ladder_ = ladder; }
 
   void Slope(std::span<const double> vol_slopes) { request_.vol_slopes = vol_slopes; }
@@ -63,6 +66,7 @@ class Chain {
   PriceRequest request_;
   Columns columns_;
   std::span<const double> quotes_;
+  std::span<const double> start_vols_;
   std::optional<Ladder> ladder_;
   std::optional<OwnedValuations> out_;
 };

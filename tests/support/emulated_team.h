@@ -37,14 +37,14 @@ class EmulatedTeam {
 
   template <class T>
   static Lanes<T> FromBelow(const Lanes<T>& x, int distance) {
-    Lanes<T> moved = x;
+    Lanes<T> moved = kSize > 32 ? Lanes<T>{} : x;
     std::copy(x.of.begin(), x.of.end() - distance, moved.of.begin() + distance);
     return moved;
   }
 
   template <class T>
   static Lanes<T> FromAbove(const Lanes<T>& x, int distance) {
-    Lanes<T> moved = x;
+    Lanes<T> moved = kSize > 32 ? Lanes<T>{} : x;
     std::copy(x.of.begin() + distance, x.of.end(), moved.of.begin());
     return moved;
   }

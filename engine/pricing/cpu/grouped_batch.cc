@@ -18,8 +18,9 @@ using numerics::Solution;
 // 16 bits each, from the top. A group shares the first two, and a tile takes as long as the most
 // time steps in it.
 uint64_t SortKey(const Problem& problem, int index) {
-  return static_cast<uint64_t>(problem.scheme) << 48 | uint64_t{problem.price_steps} << 32 |
-         uint64_t{problem.time_steps} << 16 | index;
+  const auto steps = problem.scheme == Scheme::kPaper ? problem.paper : numerics::PaperSteps{};
+  return static_cast<uint64_t>(problem.scheme) << 48 | uint64_t{steps.price} << 32 |
+         uint64_t{steps.time} << 16 | index;
 }
 
 int IndexOf(uint64_t key) { return static_cast<uint16_t>(key); }

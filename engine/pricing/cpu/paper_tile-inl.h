@@ -21,19 +21,19 @@ class PaperTile {
   void Solve(std::span<const numerics::Problem* const> problems,
              std::span<numerics::Solution> solutions) {
     const int count = static_cast<int>(problems.size());
-    size_ = problems[0]->price_steps;
+    size_ = problems[0]->paper.price;
     int steps = 0;
     for (int lane = 0; lane < kTileWidth; ++lane) {
       const numerics::Problem& problem = *problems[std::min(lane, count - 1)];
       schemes_[lane] = Scheme::Of(problem);
-      steps = std::max<int>(steps, problem.time_steps);
+      steps = std::max<int>(steps, problem.paper.time);
     }
     Factor();
     // A lane is read when its own steps are done, and then marches on unheeded.
     for (int step = 1; step <= steps; ++step) {
       Step();
       for (int lane = 0; lane < count; ++lane) {
-        if (problems[lane]->time_steps == step) solutions[lane] = ReadOut(lane, *problems[lane]);
+        if (problems[lane]->paper.time == step) solutions[lane] = ReadOut(lane, *problems[lane]);
       }
     }
   }

@@ -49,7 +49,7 @@ struct ErrorModel {
       const float outrun = drift * drift / (drift * drift + 9 * deviation * deviation);
       constexpr float kFewerErrors = kMoreSteps * kMoreSteps;
       const float missed = 1.2e-5F * gain * drift * outrun;
-      unseen += problem.more_steps() ? Max(missed / kFewerErrors, Min(missed, 1e-5F)) : missed;
+      unseen += problem.more_steps ? Max(missed / kFewerErrors, Min(missed, 1e-5F)) : missed;
       // The edges stop growing with the deviation.
       unseen += 1e-7F * Max(deviation - 2, 0.F) * (1 + 20 * Min(gain, 0.25F));
     }
@@ -62,7 +62,7 @@ struct ErrorModel {
     const bool wide = problem.output == Output::kSlice;
     // With more steps, too little error is left to turn a butterfly.
     const bool swamps =
-        std::is_same_v<Real, float> && problem.event_count > 0 && !problem.more_steps();
+        std::is_same_v<Real, float> && problem.event_count > 0 && !problem.more_steps;
     return {.per_reach = Reciprocal((wide ? 0.4F : 0.2F) * modest),
             .per_swamped = swamps ? Clamp(100 * cash - 1, 3.F, 9.F) : 0,
             .unseen = unseen};

@@ -27,10 +27,10 @@ struct PaperScheme {
   Real spot_node = 0;
 
   THEO_INLINE static PaperScheme Of(const Problem& problem) {
-    const Real step = static_cast<Real>(problem.years) * Reciprocal<Real>(problem.time_steps);
+    const Real step = static_cast<Real>(problem.years) * Reciprocal<Real>(problem.paper.time);
     const auto vol = static_cast<Real>(problem.vol);
     const Real interest = static_cast<Real>(problem.rate) * step;
-    const Real last = problem.price_steps;
+    const Real last = problem.paper.price;
     const Real per_spacing = last * static_cast<Real>(1 / kPaperWidthInStrikes);
     return {.variance = vol * vol * step / 4,
             .drift = interest / 4,

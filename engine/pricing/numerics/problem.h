@@ -52,6 +52,11 @@ struct Event {
 // A grid whose error is too large is first tried again with this many times the steps.
 inline constexpr int kMoreSteps = 4;
 
+struct PaperSteps {
+  uint16_t price;
+  uint16_t time;
+};
+
 // One solve. It fills one cache line, which a warp fetches from host memory in one read.
 struct alignas(64) Problem {
   double spot;
@@ -60,27 +65,28 @@ struct alignas(64) Problem {
   double vol;  // With Output::kImpliedVol, the quoted price.
   double rate;
   double yield;
+  union {
+    float start_vol;   // With Output::kImpliedVol, where the search may start; or 0.
+    PaperSteps paper;  // With Scheme::kPaper. The other grids plan their own.
+  };
   uint32_t first_event;
   uint16_t event_count;
-  uint16_t price_steps;  // Scheme::kPaper only.
-  uint16_t time_steps;   // Scheme::kPaper. The other grids plan their own: see more_steps().
   Scheme scheme;
   Exercise exercise;
   Output output;
   bool call;
   bool american;
-  bool with_error;  // Whether the estimate of the price's error is stored.
+  bool with_error : 1;  // Whether the estimate of the price's error is stored.
+  bool more_steps : 1;  // See kMoreSteps.
 
   // Problems of one kind take the same kernel and write the same columns.
   THEO_INLINE uint32_t kind() const {
-    return uint32_t{price_steps} << 16 | static_cast<uint32_t>(scheme) << 8 |
+    const uint32_t price_steps = scheme == Scheme::kPaper ? paper.price : 0;
+    return price_steps << 16 | static_cast<uint32_t>(scheme) << 8 |
            static_cast<uint32_t>(output) << 2 | (with_error ? 2 : 0) |
            (exercise == Exercise::kTwoBoundaries ? 1 : 0);
   }
 
-  THEO_INLINE bool more_steps() const {
-    return scheme != Scheme::kPaper && time_steps == kMoreSteps;
-  }
   THEO_INLINE double sign() const { return call ? 1 : -1; }
   THEO_INLINE bool exercises_any_time() const { return exercise >= Exercise::kOneBoundary; }
   // A put is never better exercised just before the spot drops than just after.

@@ -58,7 +58,7 @@ struct Segment {
 // See ExerciseLine::After.
 template <class Real>
 THEO_INLINE bool IsAnchored(const Problem& problem) {
-  return std::is_same_v<Real, float> && problem.more_steps();
+  return std::is_same_v<Real, float> && problem.more_steps;
 }
 
 // Cuts time into stretches between dividends and sharp turns of the curves, those into grades of
@@ -215,7 +215,7 @@ class TimePlan {
     const float least = any_time ? 4.5F + 7.F * nearness * nearness * Min(1.F, 5.F * share) : 6.F;
     float steps = Max(least, (any_time ? kAmericanSteps : early ? 16.F : 12.F) * share);
     steps += Min(kEscapeSteps * escape * std::sqrt(years), 128.F) * nearness * nearness;
-    steps_ = kStepFactor * RoundUp(steps) * (problem_->more_steps() ? kMoreSteps : 1);
+    steps_ = kStepFactor * RoundUp(steps) * (problem_->more_steps ? kMoreSteps : 1);
 
     // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
     damping_ = any_time ? 1 : 2;

@@ -10,8 +10,8 @@
 
 namespace theo::numerics {
 
-// A bracketed secant search. It compares time values by the vol at which Black's formula gives
-// them, which is nearly a straight line in the grid's vol, so three solves usually do.
+// A bracketed secant search. It compares prices by a Measure that is nearly a straight line in the
+// grid's vol, so two or three solves usually do.
 //
 //   VolSearch search(problem, timeline);
 //   while (!search.done()) search.Observe(solution of the problem at search.vol());
@@ -42,8 +42,14 @@ class VolSearch {
     } else if (range_.low > range_.high) {
       Fail(standard_ ? kNeedsFinerGrid : OptionStatus::kIllConditioned);
     } else {
-      target_ = BlackVol(quote_);
-      vol_ = Clamp(target_, range_.low, range_.high);
+      const bool meets_boundary = problem.exercises_any_time() && least_ <= exercise + round_off;
+      base_ = meets_boundary ? Min(black.intrinsic, least_) : least_;
+      exercised_vol_ = BlackVol(least_);
+      target_ = Measure(quote_);
+      // A little under the European's vol, which is too high.
+      const double guess = std::sqrt(target_ * target_ + 0.9 * exercised_vol_ * exercised_vol_);
+      const double start = problem.start_vol;
+      vol_ = Clamp(guess < 3 * start && start < 3 * guess ? start : guess, range_.low, range_.high);
     }
   }
 
@@ -59,19 +65,18 @@ class VolSearch {
     if (StatusOf(price) != OptionStatus::kOk) return Fail(StatusOf(price));
     const double miss = price - quote_;
     (miss < 0 ? low_ : high_) = vol_;
-    const double black_vol = BlackVol(price);
-    const double secant =
-        vol_ + (target_ - black_vol) * (vol_ - last_vol_) / (black_vol - last_black_vol_);
-    const bool inside = black_vol > 0 && secant >= low_ && secant <= high_;
+    const double measure = Measure(price);
+    const double secant = vol_ + Step(measure);
+    const bool inside = measure > 0 && secant >= low_ && secant <= high_;
 
     const double time_value = quote_ - least_;
     const double resolution = size_ * Min(vol_ * root_years_, 1.0);
-    // At or above the root, with a time value that the grid's own error would swamp.
+    // A time value that the grid's own error would swamp, at this vol and at any higher one.
     const bool faint = time_value < (standard_ ? 1e-5 : 1e-6) * resolution;
     const double tolerance = Min((standard_ ? 2e-6 : 1e-8) * resolution, 0.01 * time_value);
     // The plan of steps changes with the vol, so the price can jump across the quote by a little.
     const bool pinched = high_ - low_ < 1e-7 * vol_ && std::fabs(miss) < 1e-5 * size_;
-    if (std::fabs(miss) <= tolerance || pinched || (faint && high_ - low_ < 0.1 * vol_)) {
+    if (std::fabs(miss) <= tolerance || pinched || (faint && low_ > 0.9 * vol_)) {
       if (faint) return Fail(OptionStatus::kIllConditioned);
       if (inside && std::fabs(secant - vol_) < 1e-3 * vol_) vol_ = Min(secant, range_.high);
       done_ = true;
@@ -81,9 +86,9 @@ class VolSearch {
     if (miss < 0 && vol_ >= range_.high) return FailAtEdge(OptionStatus::kAboveBound);
     if (miss > 0 && vol_ <= range_.low) return FailAtEdge(OptionStatus::kIllConditioned);
     if (++solves_ == kMaxSolves) return FailAtEdge(OptionStatus::kNotConverged);
-    if (black_vol > 0) {
+    if (measure > 0) {
       last_vol_ = vol_;
-      last_black_vol_ = black_vol;
+      last_measure_ = measure;
     }
     // A secant that keeps landing on one side crawls; late in the search, halve by turns.
     const bool trusted = inside && (solves_ < 8 || solves_ % 2 == 1);
@@ -94,8 +99,25 @@ class VolSearch {
  private:
   static constexpr int kMaxSolves = 60;
 
-  THEO_INLINE double BlackVol(double price) const {
-    const double time_value = (price - least_) / unit_;
+  // Black's vol for a price. But an option that is exercised at once below some vol has the same
+  // price at all of those, and its time value then grows as a square; this grows evenly from there.
+  THEO_INLINE double Measure(double price) const {
+    if (exercised_vol_ > 0 && price - least_ < Min(1e-7 * size_, (quote_ - least_) / 2)) return 0;
+    const double vol = BlackVol(price);
+    return std::sqrt(Max(vol * vol - exercised_vol_ * exercised_vol_, 0.0));
+  }
+
+  THEO_INLINE double Step(double measure) const {
+    if (last_vol_ > 0) return (target_ - measure) * (vol_ - last_vol_) / (measure - last_measure_);
+    // The first slope is a guess, so it stops short of the vols at which the option is exercised.
+    const double exercised = exercised_vol_ * exercised_vol_;
+    const double square = measure * measure + exercised;
+    const double aim = exercised > 0 ? Max(target_, measure / 5) : target_;
+    return (aim - measure) * vol_ * (1 - 0.4 * exercised / square) / std::sqrt(square);
+  }
+
+  THEO_OUTLINE double BlackVol(double price) const {
+    const double time_value = (price - base_) / unit_;
     if (time_value < 1e-14) return 0;
     // Early exercise can lift a price past Black's highest; go on rising there.
     const double cap = 0.99 * std::exp(-distance_ / 2);
@@ -117,6 +139,8 @@ class VolSearch {
   double root_years_ = 0;
   double quote_ = 0;
   double least_ = 0;
+  double base_ = 0;           // What Black's formula gives at zero vol.
+  double exercised_vol_ = 0;  // At which it gives `least_`.
   double distance_ = 0;
   double unit_ = 0;
   VolRange range_;
@@ -126,7 +150,7 @@ class VolSearch {
   double low_ = 0;
   double high_ = kInfinity;
   double last_vol_ = 0;
-  double last_black_vol_ = 0;
+  double last_measure_ = 0;
 };
 
 }  // namespace theo::numerics

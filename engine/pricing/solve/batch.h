@@ -25,13 +25,13 @@ inline constexpr double kStandardCost = 20'000;
 // What a problem costs if it takes the usual steps. Quick, but see PlanRatio.
 inline double CostOf(const Problem& problem) {
   if (problem.scheme == Scheme::kPaper)
-    return 0.5 * (problem.price_steps * (problem.time_steps + 4));
+    return 0.5 * (problem.paper.price * (problem.paper.time + 4));
   if (problem.scheme == Scheme::kSkip) return 50;
   if (problem.scheme == Scheme::kAnalytic)
     return problem.output == Output::kImpliedVol ? 4000 : 600;
   const double base = problem.scheme == Scheme::kFine ? 32 * kStandardCost : kStandardCost;
   return base * (problem.exercises_any_time() ? 1 : 0.4) * (1 + problem.event_count * 0.17) *
-         (problem.more_steps() ? numerics::kMoreSteps : 1) *
+         (problem.more_steps ? numerics::kMoreSteps : 1) *
          (problem.output == Output::kImpliedVol ? 4 : 1);
 }
 

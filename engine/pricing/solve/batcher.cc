@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/pricing/market/day_count.h"
+#include "engine/pricing/numerics/domain.h"
 #include "engine/pricing/solve/combine.h"
 #include "engine/pricing/solve/contract_reader.h"
 #include "engine/pricing/solve/cost.h"
@@ -82,18 +83,31 @@ size_t Batcher::FillRun(Batch& batch, double budget, size_t first, size_t end, c
   scenario_.least = retry.refinement;
   scenario_.guessed_vol = retry.guess.vol();
   const int first_problem = batch.size();
+  const std::span<Problem> room = batch.room();
   const size_t count =
       retry.searches_exercise
           ? static_cast<size_t>(AppendTrial(first, batch))
           : BuildProblems(request_, scenario_, first % contracts,
                           out_.statuses.subspan(first, end - first), budget, batch);
   if (count == 0) return 0;
+  if (retry.guess.informed() || !request_.start_vols.empty())
+    SetStartVols(room.first(count), first, retry.guess);
   runs_.push_back({.first_option = first,
                    .count = count,
                    .first_problem = first_problem,
                    .years_passed = scenario_.years_passed,
                    .retry = retry});
   return count;
+}
+
+void Batcher::SetStartVols(std::span<Problem> problems, size_t first, const VolGuess& guess) const {
+  const market::VarianceClock* clock = request_.market.clock.get();
+  for (size_t option = first; Problem& problem : problems) {
+    double vol = guess.informed() ? guess.vol() : request_.start_vols[option++];
+    if (problem.scheme < Scheme::kStandard || !(vol > 0 && vol <= numerics::kMaxVol)) continue;
+    if (clock != nullptr) vol = EffectiveVol(clock->Over(0, problem.years), problem.years, vol);
+    problem.start_vol = static_cast<float>(vol);
+  }
 }
 
 // Makes `scenario_` the given one, with its events in the batch. False if they do not fit.

@@ -66,6 +66,7 @@ class Batcher {
 
   // Appends options from `first` up to `end`, all of one scenario. Returns how many.
   size_t FillRun(Batch& batch, double budget, size_t first, size_t end, const Retry& retry);
+  void SetStartVols(std::span<Problem> problems, size_t first, const VolGuess& guess) const;
   bool Enter(size_t scenario, size_t contract, Batch& batch);
   bool has_own_dividends() const { return !request_.market.own_starts.empty(); }
   bool Value(const Batch& batch, const Run& run) const;  // Whether every option is ok.

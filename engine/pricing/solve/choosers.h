@@ -42,14 +42,14 @@ class PaperChooser {
       return OptionStatus::kOutOfDomain;
     }
     problem.scheme = problem.years > 0 ? Scheme::kPaper : Scheme::kAnalytic;
-    problem.price_steps = price_steps_;
     problem.with_error = false;  // Its error is known exactly.
     SetSteps(problem);
     return OptionStatus::kOk;
   }
 
   THEO_INLINE void SetSteps(Problem& problem) const {
-    problem.time_steps = static_cast<uint16_t>(std::max(static_cast<int>(Steps(problem)), 1));
+    problem.paper = {.price = price_steps_,
+                     .time = static_cast<uint16_t>(std::max(static_cast<int>(Steps(problem)), 1))};
   }
 
  private:
@@ -72,10 +72,8 @@ class ModelChooser {
         closed_form_(request.settings.method == Method::kClosedForm),
         finer_(scenario.least >= Refinement::kFine ||
                request.settings.accuracy == Accuracy::kPrecise),
-        time_steps_(scenario.least == Refinement::kStandardMoreSteps ||
-                            scenario.least == Refinement::kFineMoreSteps
-                        ? numerics::kMoreSteps
-                        : 0) {}
+        more_steps_(scenario.least == Refinement::kStandardMoreSteps ||
+                    scenario.least == Refinement::kFineMoreSteps) {}
 
   THEO_INLINE OptionStatus Choose(Problem& problem) {
     Series& series = series_[(problem.call ? 2 : 0) + (problem.american ? 1 : 0)];
@@ -85,7 +83,7 @@ class ModelChooser {
     }
     problem.event_count = series.event_count;
     problem.exercise = series.exercise;
-    problem.time_steps = time_steps_;
+    problem.more_steps = more_steps_;
     // A plain European always meets its bar.
     problem.with_error |= problem.american || series.event_count > 0;
     if (!series.in_domain || !numerics::AmountsInDomain(problem, series.cash))
@@ -153,7 +151,7 @@ class ModelChooser {
   std::span<const Event> events_;
   bool closed_form_;
   bool finer_;
-  uint16_t time_steps_;
+  bool more_steps_;
   std::array<Series, 4> series_;  // The last of each type and style.
 };
 

@@ -15,7 +15,7 @@ enum class Refinement : uint8_t { kStandard, kStandardMoreSteps, kFine, kFineMor
 
 inline Refinement RefinementOf(const numerics::Problem& problem) {
   const int grid = problem.scheme == numerics::Scheme::kFine ? 2 : 0;
-  return static_cast<Refinement>(grid + (problem.more_steps() ? 1 : 0));
+  return static_cast<Refinement>(grid + (problem.more_steps ? 1 : 0));
 }
 
 // No price is given whose estimate is over this share of max(spot, strike).

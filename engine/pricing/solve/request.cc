@@ -92,8 +92,11 @@ absl::StatusOr<Request> Check(const PriceRequest& request) {
 absl::StatusOr<Request> Check(const ImpliedVolRequest& request) {
   if (request.settings.accuracy == Accuracy::kPaper)
     return Invalid("settings.accuracy: ACCURACY_PAPER has no implied vol");
-  absl::StatusOr<Request> checked = CheckChain(request, request.prices, "prices");
-  if (checked.ok()) checked->implies_vol = true;
+  THEO_ASSIGN_OR_RETURN(Request checked, CheckChain(request, request.prices, "prices"));
+  THEO_RETURN_IF_ERROR(
+      CheckLength("start_vols", request.start_vols.size(), checked.size(), Need::kOptional));
+  checked.start_vols = request.start_vols;
+  checked.implies_vol = true;
   return checked;
 }
 

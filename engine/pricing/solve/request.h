@@ -16,6 +16,7 @@ struct Request {
   Contracts contracts;
   std::span<const double> vols;  // One per contract. Quoted prices, if `implies_vol`.
   std::span<const double> vol_slopes;
+  std::span<const double> start_vols;
   bool implies_vol = false;  // The vols found go to Valuations::prices.
   Settings settings;
   Columns columns;

@@ -71,6 +71,7 @@ class VolGuess {
   enum class Verdict { kStands, kAgain, kGiveUp };
 
   double vol() const { return vol_; }
+  bool informed() const { return rounds_ > 0; }
 
   // `found` is the effective vol that the search gave with the timeline of vol().
   Verdict Observe(const Accrual& accrual, double years, double found);

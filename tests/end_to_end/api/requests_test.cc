@@ -171,6 +171,8 @@ TEST_P(RequestsTest, ImpliedVolGivesAVolOrAReasonForEachQuote) {
                           v1::OPTION_STATUS_ABOVE_BOUND, v1::OPTION_STATUS_NO_QUOTE));
   EXPECT_NEAR(reply.implied_vols(0), 0.25, 1e-7);
   EXPECT_NEAR(reply.implied_vols(1), 0.25, 1e-4);
+  request.add_start_vols(0.25);
+  EXPECT_THAT(client().ImpliedVol(request).status().message(), HasSubstr("start_vols"));
 }
 
 TEST_P(RequestsTest, AScenarioCallTotalsItsPositions) {

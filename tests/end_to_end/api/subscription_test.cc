@@ -206,6 +206,8 @@ TEST_P(SubscriptionTest, ASlowReaderGetsTheNewestTickAndEveryUpdateButNoBacklog)
     SendTick(100 + 0.001 * tick);
   }
   stream_->WritesDone();
+  // Ticks that were still on their way would find a fast reader.
+  ASSERT_TRUE(Eventually([&] { return daemon().Metric("theo_requests_total") >= kTicks; }));
   int results = 0;
   v1::ChainResult last;
   for (v1::SubscribeResponse response; stream_->Read(&response); ++results) {

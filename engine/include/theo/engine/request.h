@@ -41,6 +41,8 @@ struct ImpliedVolRequest {
   Contracts contracts;
   std::span<const double> prices;  // One per contract.
   Settings settings;
+  // Where each search starts, such as the last vols found. Empty, or a NaN: at the engine's guess.
+  std::span<const double> start_vols;
 };
 
 // Every combination of shifts is a scenario; the spot shift varies fastest and the day slowest.

@@ -162,7 +162,7 @@ class ImpliedVolCall(PricingCall):
 
     def _request(self, part: Part) -> bytes:
         head = pb.ImpliedVolRequest(market=part.market, settings=self._settings)
-        return self._encode(head, part, prices="price")
+        return self._encode(head, part, prices="price", start_vols="start_vol")
 
     def accept(self, part: Part, response: bytes) -> None:
         rest, taken = _wire.split(pb.ImpliedVolResponse, response, "statuses", "implied_vols")

@@ -78,6 +78,7 @@ class ModelInputs(ChainInputs, total=False):
 
 class ImpliedVolInputs(ModelInputs, total=False):
     price: ArrayLike
+    start_vol: ArrayLike
 
 
 class PriceInputs(ModelInputs, SurfaceInputs, total=False):

@@ -49,6 +49,7 @@ _NUMBERS = (
     "vol_slope",
     "vol_spot",
     "price",
+    "start_vol",
     "position",
     "multiplier",
 )
