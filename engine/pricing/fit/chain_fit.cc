@@ -59,13 +59,15 @@ class ChainFitter {
 
  private:
   absl::StatusOr<std::vector<double>> Imply(std::span<const Carry> carries,
-                                            std::span<const double> prices) const {
+                                            std::span<const double> prices,
+                                            std::span<const double> start_vols = {}) const {
     const CarriedContracts some(chain_.market(), quotes_, carries);
     std::vector<OptionStatus> statuses(carries.size());
     std::vector<double> vols(carries.size());
     if (carries.empty()) return vols;
     THEO_RETURN_IF_ERROR(solvers_.implied_vol(
-        {some.market(), some.contracts(), prices, request_.settings}, {statuses, vols}));
+        {some.market(), some.contracts(), prices, request_.settings, start_vols},
+        {statuses, vols}));
     return vols;
   }
 
@@ -76,11 +78,15 @@ class ChainFitter {
                        .max_spot_move = options.hold_forwards ? 0 : options.max_spot_move,
                        .imply_dividends = options.imply_dividends};
     if (options.hold_forwards && !on_futures) freedom.yield = request_.market.dividend_yield;
-    const auto at_mids = [this](std::span<const Carry> trials) {
+    std::vector<double> last_vols;
+    const auto at_mids = [&](std::span<const Carry> trials) -> absl::StatusOr<std::vector<double>> {
       std::vector<double> mids;
       mids.reserve(trials.size());
       for (const Carry& trial : trials) mids.push_back(quotes_.prices[trial.contract]);
-      return Imply(trials, mids);
+      // Each round has the last one's contracts, unless an expiry has dropped out.
+      if (last_vols.size() != trials.size()) last_vols.clear();
+      THEO_ASSIGN_OR_RETURN(last_vols, Imply(trials, mids, last_vols));
+      return last_vols;
     };
     THEO_ASSIGN_OR_RETURN(std::vector<SnapshotForwards> found,
                           FitForwards(quotes_, {&freedom, 1}, at_mids));

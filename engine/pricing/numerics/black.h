@@ -46,10 +46,10 @@ THEO_OUTLINE double BlackTimeValue(double distance, double deviation) {
     double odd = 1 + h * even;
     double weight = 2 * t;
     double sum = weight * odd;
-    for (int n = 2; n < 22; n += 2) {
+    THEO_UNROLL for (int n = 2; n < 22; n += 2) {
       even = h * odd + (n - 1) * even;
       odd = h * even + n * odd;
-      weight *= t * t / (n * (n + 1));
+      weight *= t * t * (1.0 / (n * (n + 1)));
       sum += weight * odd;
     }
     return vega > 0 ? vega * sum : 0;
@@ -60,17 +60,25 @@ THEO_OUTLINE double BlackTimeValue(double distance, double deviation) {
 
 // The deviation that gives `time_value`, which lies strictly between 0 and exp(-distance / 2).
 THEO_OUTLINE double BlackDeviation(double distance, double time_value) {
-  // Both guesses lie below the root and log(time value) is concave, so Newton's steps on the
-  // logarithm climb to the root without passing it.
-  double deviation = Max(time_value * kRootTwoPi, distance / std::sqrt(-2 * std::log(time_value)));
+  // Both of these lie below the root.
+  const double least =
+      Max(time_value * kRootTwoPi, distance / std::sqrt(-2 * std::log(time_value)));
+  double deviation = least;
+  // Halley's steps on log(time value). That is concave, so none is over twice Newton's, which never
+  // passes the root from below.
   for (int i = 0; i < 200; ++i) {
     const double value = BlackTimeValue(distance, deviation);
-    const double step = value > 0
-                            ? std::log(time_value / value) * value / BlackVega(distance, deviation)
-                            : deviation / 64;
+    double step = deviation / 64;
+    if (value > 0) {
+      const double slope = BlackVega(distance, deviation) / value;
+      const double newton = std::log(time_value / value) / slope;
+      const double bend =
+          distance * distance / (deviation * deviation * deviation) - deviation / 4 - slope;
+      step = newton / Max(1 + newton * bend / 2, 0.5);
+    }
     if (!(std::fabs(step) < kInfinity)) break;
-    deviation += step;
-    if (step <= 1e-9 * deviation) break;  // The error left is the square of that.
+    deviation = Max(deviation + step, least);
+    if (std::fabs(step) <= 1e-6 * deviation) break;  // The error left is the cube of that.
   }
   return deviation;
 }
