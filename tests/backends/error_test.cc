@@ -213,6 +213,22 @@ TEST(ReferenceTest, AProfileResolvesDividendsOfManyDeviations) {
   EXPECT_NEAR(reference::Profile(put, 2)[1].price, 0.03538, 2e-5);
 }
 
+TEST_P(ErrorTest, APutWhoseStockADividendMayWipeOutIsWithinItsEstimate) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
+  Option put = WithQuarterlyDividends({.american = true,
+                                       .spot = 63.87,
+                                       .strike = 62.74,
+                                       .years = 1.2317,
+                                       .rate = 0.1026,
+                                       .yield = 0.03,
+                                       .vol = 0.4237},
+                                      2.1e-5, 0.71);
+  put.dividends.insert(put.dividends.end(), {{0.7119, 109.29}, {0.8707, 12.89}});
+  std::ranges::sort(put.dividends, {}, &reference::Dividend::years);
+  const Result result = pricer().Value(put, kPrecise, {.price_error = true});
+  EXPECT_NEAR(result.price, reference::FiniteDifferences(put).price, result.price_error);
+}
+
 TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimateOrHasAStatus) {
   if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
   Option call = {.call = true,

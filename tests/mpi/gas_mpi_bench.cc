@@ -215,13 +215,13 @@ Json GasMpi() {
 
   // The balanced run starts even, so its time includes finding the imbalance and every move.
   const int ranks = *counts.rbegin();
-  const std::jthread spinner = Spin(cores.order[ranks / 2]);
   const double even = Median(together[ranks]);
   std::vector<double> unbalanced_runs;
   std::vector<double> balanced_runs;
   int balanced_steps = 0;
   Json outcome;
   for (int round = 0; round < kRounds; ++round) {
+    const std::jthread spinner = Spin(cores.order[ranks / 2]);
     unbalanced_runs.push_back(launcher.Together(ranks, 3 * steps, false).step_seconds);
     balanced_steps = std::max(steps, static_cast<int>(kSlowedRunSeconds / unbalanced_runs[0]));
     const Timed run = launcher.Together(ranks, balanced_steps);

@@ -44,6 +44,8 @@ struct ErrorModel {
     if constexpr (std::is_same_v<Real, double>) {
       unseen = 1e-7F * kinks;
       if (cash > 0) unseen += FloorError(problem, summary, carry, grid, deviation) * per_size;
+      // Large dividends leave kinks far from the spot, in cells that an early one has widened.
+      unseen += 2e-6F * Clamp(cash - 0.2F, 0.F, 1.F) * modest;
       // Where the drift outruns the vol, the best time to exercise falls between two steps.
       const auto drift = static_cast<float>(summary.drift * problem.years);
       const float outrun = drift * drift / (drift * drift + 9 * deviation * deviation);
