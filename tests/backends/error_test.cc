@@ -229,6 +229,33 @@ TEST_P(ErrorTest, APutWhoseStockADividendMayWipeOutIsWithinItsEstimate) {
   EXPECT_NEAR(result.price, reference::FiniteDifferences(put).price, result.price_error);
 }
 
+TEST_P(ErrorTest, APutOfManyYearsDeepInTheMoneyIsWellWithinTheBar) {
+  const Option put = {.american = true,
+                      .spot = 146.4930421,
+                      .strike = 1252.415995,
+                      .years = 25.39723511,
+                      .rate = 0.01200821139,
+                      .yield = 0.09785054566,
+                      .vol = 0.315525911};
+  EXPECT_NEAR(pricer().Value(put).price, reference::FiniteDifferences(put).price,
+              kStandardBar * put.size());
+}
+
+// The price is the limit of the reference's own grids, up to 8 times as fine.
+TEST(ReferenceTest, AProfileKnowsItsErrorMomentsBeforeADividendTakesTheWholeStock) {
+  const Option put = {.american = true,
+                      .spot = 44.56652584,
+                      .strike = 103.1353909,
+                      .years = 1.203095453,
+                      .rate = 0.002211776676,
+                      .vol = 0.606594022,
+                      .dividends = {{2.502444516e-06, 44.57012651}, {0.2977569287, 2.941185083}},
+                      .yield_curve = {{0.8633601766, 0.03961103183}, {2.406190906, -0.4618473704}}};
+  const reference::ProfilePoint point = reference::Profile(put, 2)[1];
+  EXPECT_NEAR(point.price, 103.1209, point.error);
+  EXPECT_GT(point.error, kStandardBar * put.size());
+}
+
 TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimateOrHasAStatus) {
   if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
   Option call = {.call = true,

@@ -314,8 +314,12 @@ std::vector<ProfilePoint> Profile(const Option& option, int count) {
   const double error_per_gap = smeared ? 3 : 2.0 / 3;
   // Further still, both grids smear a dividend's kink alike, and their gap says nothing.
   const bool blind = drift_in_vols > 50 && !option.dividends.empty();
-  // Exercise before a dividend leaves a kink, which in moments spreads over less than a cell.
-  const bool kinked = option.call && option.american && !option.dividends.empty();
+  // Exercise before a dividend leaves a kink, which in moments spreads over less than a cell. So
+  // does a dividend that takes the whole stock.
+  const bool kinked =
+      !option.dividends.empty() &&
+      ((option.call && option.american) ||
+       std::ranges::min(option.dividends, {}, &Dividend::years).cash > option.spot / 2);
   const double spread =
       kinked
           ? option.vol * std::sqrt(std::ranges::min(option.dividends, {}, &Dividend::years).years)

@@ -245,11 +245,11 @@ void Batcher::Judge(const Batch& batch, const Run& run) {
     };
     if (status == numerics::kNeedsFinerGrid) retry(Refinement::kFine, 0);
     // Most options pass by their strike alone, which saves a read of the problem.
-    if (solved.errors[row] <= limits.trusted * strikes[i]) continue;
+    if (solved.errors[row] <= limits.trusted / kMostDistrust * strikes[i]) continue;
     const Problem& problem = solved.problems[row];
     if (status != OptionStatus::kOk || !problem.with_error) continue;
     const double size = std::max(problem.spot, problem.strike);
-    const double error = solved.errors[row];
+    const double error = solved.errors[row] * Distrust(problem);
     if (error <= limits.trusted * size || problem.scheme == Scheme::kAnalytic) continue;
     if (const Refinement used = RefinementOf(problem); used != Refinement::kFineMoreSteps) {
       const auto next = static_cast<Refinement>(static_cast<int>(used) + 1);

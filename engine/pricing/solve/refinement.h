@@ -38,6 +38,15 @@ struct ErrorLimits {
   }
 };
 
+// Over a life of many years the first grid's steps are long, and its estimate runs low. So it is
+// judged as up to this many times its size.
+inline constexpr double kMostDistrust = 1.5;
+
+inline double Distrust(const numerics::Problem& problem) {
+  if (RefinementOf(problem) != Refinement::kStandard || !problem.exercises_any_time()) return 1;
+  return std::clamp(1 + (problem.years - 2.5) / 10, 1.0, kMostDistrust);
+}
+
 // The `price_error` of a grid's estimate, in the units of `size`, which is max(spot, strike). The
 // estimate is fitted close to the worst errors, so that few options are solved twice; what is
 // reported has a margin over it, which is wider beyond the grid's usual estimates.
