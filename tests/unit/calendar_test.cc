@@ -31,7 +31,7 @@ TEST(Calendar, KnowsHolidaysHalfDaysAndNightSessions) {
   EXPECT_EQ(Describe(*named("XCBO"), 2025, 12, 24), "12-23 22:45, 12-24 14:30, 12-24 18:15");
   EXPECT_EQ(Describe(*named("CMES"), 2026, 3, 3), "03-02 23:00, 03-02 23:00, 03-03 22:00");
   EXPECT_EQ(Describe(*named("XEUR"), 2026, 4, 7), "04-02 21:30, 04-07 06:00, 04-07 20:00");
-  EXPECT_EQ(Describe(*named("XNSE"), 2026, 1, 27), "01-23 11:30, 01-27 03:45, 01-27 10:00");
+  EXPECT_EQ(Describe(*named("XNSE"), 2027, 1, 27), "01-25 11:30, 01-27 03:45, 01-27 10:00");
   EXPECT_EQ(Describe(*named("24/7"), 2026, 3, 7), "03-07 00:00, 03-07 00:00, 03-08 00:00");
   EXPECT_THAT(std::string(named("XNYS")->On(absl::CivilDay(2050, 1, 3)).status().message()),
               HasSubstr("2050-01-03, lies beyond the calendar XNYS"));
