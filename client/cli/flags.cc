@@ -335,6 +335,7 @@ void AddWatch(CLI::App& app, Flags& flags) {
       ->needs(follow);
   command.get_option("--with")->description(command.get_option("--with")->get_description() +
                                             ", version, valuation_time");
+  AddSurfaceFlags(command, flags);
   AddSheetFlags(command, watch);
   command.get_option("--result-interval")->excludes("--sheet");
   command.footer(absl::StrCat(kTableHelp, kVolHelp, R"(

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "tests/cli/run_theo.h"
 #include "tests/support/paths.h"
 
@@ -105,6 +106,34 @@ TEST_F(Fit, ScenarioAndRiskTakeTheSurface) {
   EXPECT_THAT(late.Column("status"), ElementsAre("no_surface"));
   EXPECT_THAT(late.err, HasSubstr("the surface ends on 2026-10-16"));
   EXPECT_EQ(OnSurface("price", book, "--rate 3%").status, 2);
+}
+
+TEST_F(Fit, WatchMovesTheSurfacesVolsWithEachTick) {
+  ASSERT_EQ(FitExample("--calendar XNYS").status, 0);
+  const std::string table = "type,strike,expiry\nput,230,2026-06-18\n";
+  const double moved = OnSurface("price", table, "--spot 252.5 --ssr 2").rows.at(0).Number("price");
+  for (const char* source : {"", "--sheet --lease 60"}) {
+    const TheoOutcome run =
+        OnSurface("watch", table + "\n252.5\n",
+                  absl::StrCat("--replay --ssr 2 --with valuation_time ", source));
+    ASSERT_EQ(run.rows.size(), 2) << run.err;
+    EXPECT_NEAR(run.rows[1].Number("price"), moved, 0.005);
+    EXPECT_THAT(run.rows[1].at("valuation_time"), HasSubstr("2026-04-15"));
+  }
+}
+
+TEST_F(Fit, WatchFollowsTheClockFromTheSurfacesTime) {
+  const absl::CivilDay today = absl::ToCivilDay(absl::Now(), absl::UTCTimeZone());
+  const auto day = [&](int days) { return absl::FormatCivilTime(today + days); };
+  ASSERT_EQ(FitExample().status, 0);
+  nlohmann::json surface = nlohmann::json::parse(Contents(surface_));
+  surface["as_of"] = day(-10) + "T20:00:00Z";
+  folder_.Write("surface.json", surface.dump());
+  const std::string table =
+      absl::StrCat("type,strike,expiry\nput,250,", day(-5), "\nput,250,", day(5), "\n\n");
+  EXPECT_THAT(OnSurface("watch", table).Column("status"), ElementsAre("ok", "ok"));
+  EXPECT_THAT(OnSurface("watch", table, "--follow-clock").Column("status"),
+              ElementsAre("expired", "ok"));
 }
 
 TEST_F(Fit, FlagsThatCouldNotHoldAreRefused) {

@@ -13,6 +13,7 @@
 #include "client/cli/commands/watch_inputs.h"
 #include "client/cli/commands/watch_sheets.h"
 #include "client/cli/commands/wire.h"
+#include "client/cli/fit/on_surface.h"
 #include "client/files/table/source.h"
 #include "client/files/table/status.h"
 #include "client/files/table/text.h"
@@ -24,16 +25,17 @@ namespace {
 
 // Where the ticks follow the table on standard input, a blank line ends it. A byte at a time, so
 // that no tick is read with it.
-absl::StatusOr<files::ContractTable> LoadFromStandardInput(const Invocation& asked,
+absl::StatusOr<files::ContractTable> LoadFromStandardInput(const std::string& file,
+                                                           files::Needs needs,
+                                                           const files::Assumptions& given,
                                                            files::Messages& messages) {
   std::string bytes;
   for (char c = 0; read(STDIN_FILENO, &c, 1) == 1;) {
     bytes += c;
     if ((bytes.ends_with("\n\n") || bytes.ends_with("\n\r\n")) && !files::IsBlank(bytes)) break;
   }
-  auto input =
-      files::ReadContractTable(std::move(bytes), files::Needs::kVols, asked.assumptions, messages);
-  return input.ok() ? std::move(input) : files::InFile(asked.file, input.status());
+  auto input = files::ReadContractTable(std::move(bytes), needs, given, messages);
+  return input.ok() ? std::move(input) : files::InFile(file, input.status());
 }
 
 Board::Stamp StampOf(const v1::ChainResult& result) {
@@ -174,10 +176,10 @@ class Watcher {
 absl::Status RunWatch(const Invocation& asked, const WatchOptions& options,
                       files::Messages& messages) {
   if (options.attach) return WatchAttached(asked, options, messages);
-  THEO_ASSIGN_OR_RETURN(const files::ContractTable input,
-                        asked.file == "-" ? LoadFromStandardInput(asked, messages)
-                                          : files::LoadContracts(asked.file, files::Needs::kVols,
-                                                                 asked.assumptions, messages));
+  THEO_ASSIGN_OR_RETURN(
+      const files::ContractTable input,
+      LoadPriceable(asked, files::Needs::kVols, messages,
+                    asked.file == "-" ? LoadFromStandardInput : files::LoadContracts));
   THEO_ASSIGN_OR_RETURN(const Daemon daemon, Daemon::Open(asked.daemon));
   THEO_ASSIGN_OR_RETURN(const Client client, Client::Connect(daemon.connect_options()));
   if (options.sheet)

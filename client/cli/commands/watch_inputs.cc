@@ -11,6 +11,7 @@
 
 #include "client/cli/commands/clock.h"
 #include "client/cli/commands/wire.h"
+#include "client/cli/fit/surface_file.h"
 #include "client/files/contracts/tick.h"
 #include "client/files/table/status.h"
 #include "engine/pricing/market/day_count.h"
@@ -135,12 +136,16 @@ absl::StatusOr<v1::Registration> WatchInputs::RegistrationOf(const WatchedChain&
     *registration.mutable_result_interval() =
         TimeUtil::NanosecondsToDuration(std::llround(*options_.result_interval_seconds * 1e9));
   }
+  if (asked_.surface)
+    internal::SetTime(asked_.surface->as_of(),
+                      *registration.mutable_market()->mutable_valuation_time());
   // Only where it can show, as a date alone needs the system's time zones.
   const files::Assumptions& given = asked_.assumptions;
   if (given.as_of && (options_.follow_clock || options_.with_valuation_time || options_.publish)) {
     THEO_ASSIGN_OR_RETURN(const absl::Time as_of, given.clock.At(*given.as_of, given.clock.close));
     internal::SetTime(as_of, *registration.mutable_market()->mutable_valuation_time());
-    if (options_.follow_clock) AnchorTimes(as_of, registration);
+    if (options_.follow_clock)
+      AnchorTimes(asked_.surface ? asked_.surface->as_of() : as_of, registration);
   }
   return registration;
 }

@@ -44,8 +44,8 @@ void WarnOfOtherUnderlyings(const StoredSurface& stored, const files::Book& book
 }  // namespace
 
 absl::StatusOr<files::ContractTable> LoadPriceable(const Invocation& asked, files::Needs needs,
-                                                   files::Messages& messages) {
-  if (!asked.surface) return files::LoadContracts(asked.file, needs, asked.assumptions, messages);
+                                                   files::Messages& messages, ContractLoader load) {
+  if (!asked.surface) return load(asked.file, needs, asked.assumptions, messages);
   const StoredSurface& stored = *asked.surface;
   const Surface& surface = stored.reader.surface();
   const double spot = surface.market.spot.value_or(0);
@@ -61,8 +61,7 @@ absl::StatusOr<files::ContractTable> LoadPriceable(const Invocation& asked, file
   given.as_of = files::MomentAt(stored.as_of(), absl::UTCTimeZone());
   given.has_vols = true;
   given.usual_style = stored.style;
-  THEO_ASSIGN_OR_RETURN(files::ContractTable input,
-                        files::LoadContracts(asked.file, needs, given, messages));
+  THEO_ASSIGN_OR_RETURN(files::ContractTable input, load(asked.file, needs, given, messages));
   WarnOfOtherUnderlyings(stored, input.book, messages);
 
   THEO_ASSIGN_OR_RETURN(const auto listed, ListedExpiries(stored, given));

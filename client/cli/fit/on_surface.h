@@ -6,8 +6,11 @@
 
 namespace theo::cli {
 
-// Without a surface, this is files::LoadContracts.
+using ContractLoader = decltype(&files::LoadContracts);
+
+// Without a surface, this is `load`.
 absl::StatusOr<files::ContractTable> LoadPriceable(const Invocation& asked, files::Needs needs,
-                                                   files::Messages& messages);
+                                                   files::Messages& messages,
+                                                   ContractLoader load = files::LoadContracts);
 
 }  // namespace theo::cli
