@@ -118,6 +118,39 @@ TEST_P(DeskModel, AEuropeanNeedsOnlyTheTotalVariance) {
   EXPECT_NEAR(Price(call, friday), closed_form(0.3), kEuropeanBar * 100);
 }
 
+// The first is outside the domain, so the timeline that it made is never stored.
+TEST_P(DeskModel, OptionsThatShareATimelineGetWhatEachWouldAlone) {
+  const Option lead = {.american = true,
+                       .strike = 1e-9,
+                       .years = 0.1,
+                       .rate = 0.05,
+                       .vol = 0.3,
+                       .dividends = {{0.05, 1}}};
+  std::vector<Option> options(7, lead);
+  for (size_t i = 1; i < options.size(); ++i) {
+    options[i].strike = 95.0 + i;
+    options[i].vol += 0.02 * i;
+  }
+  options[2].call = true;
+  options[4].years = options[5].years = 0.03;
+  for (const double move : {0.0, 0.05}) {
+    const auto run = [&](Chain& chain) {
+      Trading{NewYork(1, 15, 11)}.ApplyTo(chain);
+      if (move > 0) chain.market().events = {{.years = 0.04, .move = move}};
+      pricer().Run(chain);
+    };
+    Chain all(options, {}, kAllColumns);
+    run(all);
+    EXPECT_EQ(all.result(0).status, OptionStatus::kOutOfDomain);
+    for (size_t i = 1; i < options.size(); ++i) {
+      Chain alone(std::vector{options[i]}, {}, kAllColumns);
+      run(alone);
+      EXPECT_EQ(all.result(i).price, alone.result(0).price) << options[i];
+      EXPECT_EQ(all.result(i).vega_per_point, alone.result(0).vega_per_point) << options[i];
+    }
+  }
+}
+
 TEST_P(DeskModel, AClosedWeightOfOneIsThePlainModel) {
   Draw draw(3);
   for (const Option& option : Many(Draws(48), [&] { return draw.Ordinary(); })) {

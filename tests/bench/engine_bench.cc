@@ -70,11 +70,14 @@ Json InProcess(const std::string& backend) {
   const int runs = *device != nullptr ? 2000 : 100;
 
   Json figures = {{"on", *device != nullptr ? (*device)->name() : "the CPU"}};
+  const auto time = [&](const char* name, testing::Chain& chain) {
+    figures[name] = HostToHost(pricer, chain, runs);
+    if (*device != nullptr) figures[name].update(Phases(**device, chain));
+  };
   const auto add = [&](const char* name, const std::vector<Option>& options,
                        const Settings& settings, const Columns& columns) {
     testing::Chain chain(options, settings, columns);
-    figures[name] = HostToHost(pricer, chain, runs);
-    if (*device != nullptr) figures[name].update(Phases(**device, chain));
+    time(name, chain);
   };
   add("one_put_paper", PaperPuts(1), kPaper, testing::kPriceOnly);
   add("puts_paper", PaperPuts(1000), kPaper, testing::kPriceOnly);
@@ -86,10 +89,9 @@ Json InProcess(const std::string& backend) {
     Market& market = clocked.market();
     market.valuation_time = absl::FromCivil(absl::CivilHour(2019, 8, 23, 19), absl::UTCTimeZone());
     market.calendar = Calendar::Named("XNYS").value();
+    time("aapl_with_a_calendar", clocked);
     market.events = {{.years = 68.1 / 365, .move = 0.05}, {.years = 158.1 / 365, .move = 0.05}};
-    figures["aapl_with_a_calendar_and_two_events"] = HostToHost(pricer, clocked, runs);
-    if (*device != nullptr)
-      figures["aapl_with_a_calendar_and_two_events"].update(Phases(**device, clocked));
+    time("aapl_with_a_calendar_and_two_events", clocked);
     figures.update(ImpliedVols(pricer, *aapl, runs / 10));
   } else {
     figures["aapl"] = "skipped: the shared folder's chains are absent";

@@ -42,11 +42,8 @@ std::span<const Calendar::Session> VarianceClock::SessionsFrom(double years) con
   return {first, sessions_.end()};
 }
 
-double VarianceClock::OpenYears(double years) const {
-  if (sessions_.empty()) return 0;
-  const std::span<const Calendar::Session> later = SessionsFrom(years);
+double VarianceClock::OpenYears(double years, const Calendar::Session& last) const {
   const Calendar::Session& first = sessions_.front();
-  const Calendar::Session& last = later.empty() ? sessions_.back() : later.front();
   const double within =
       std::max(std::min(years, YearsTo(last.close)) - std::max(YearsTo(last.open), 0.0), 0.0);
   if (&last == &first) return within;
@@ -55,9 +52,16 @@ double VarianceClock::OpenYears(double years) const {
          static_cast<double>(between) / kSecondsPerYear + within;
 }
 
+double VarianceClock::Weighted(double years, double open_years) const {
+  return (closed_weight_ * years + (1 - closed_weight_) * open_years) / year_;
+}
+
 double VarianceClock::TradingYears(double years) const {
-  if (calendar_ != nullptr)
-    return (closed_weight_ * years + (1 - closed_weight_) * OpenYears(years)) / year_;
+  if (calendar_ != nullptr) {
+    if (sessions_.empty()) return Weighted(years, 0);
+    const std::span<const Calendar::Session> later = SessionsFrom(years);
+    return Weighted(years, OpenYears(years, later.empty() ? sessions_.back() : later.front()));
+  }
   if (curve_.empty()) return years;
   const size_t i = std::partition_point(curve_.begin(), curve_.end() - 1,
                                         [&](const Pillar& p) { return p.years < years; }) -
@@ -66,16 +70,20 @@ double VarianceClock::TradingYears(double years) const {
   return accrued_[i - 1] + curve_[i].weight * (years - curve_[i - 1].years);
 }
 
-void VarianceClock::AppendBends(double from, double to, std::vector<double>& bends) const {
-  const auto add = [&](double years) {
-    if (from < years && years < to) bends.push_back(years);
-  };
-  for (size_t i = 0; i + 1 < curve_.size(); ++i) add(curve_[i].years);
+void VarianceClock::AppendBends(double from, double to, std::vector<Bend>& bends) const {
+  const auto within = [&](double years) { return from < years && years < to; };
+  for (size_t i = 0; i + 1 < curve_.size(); ++i) {
+    if (within(curve_[i].years)) bends.push_back({curve_[i].years, accrued_[i]});
+  }
   if (closed_weight_ == 1) return;
+  const auto add = [&](int64_t unix_seconds, const Calendar::Session& session) {
+    const double years = YearsTo(unix_seconds);
+    if (within(years)) bends.push_back({years, Weighted(years, OpenYears(years, session))});
+  };
   const std::span<const Calendar::Session> later = SessionsFrom(from);
   for (size_t i = 0; i < later.size() && YearsTo(later[i].open) < to; ++i) {
-    if (i == 0 || later[i - 1].close < later[i].open) add(YearsTo(later[i].open));
-    if (i + 1 == later.size() || later[i].close < later[i + 1].open) add(YearsTo(later[i].close));
+    if (i == 0 || later[i - 1].close < later[i].open) add(later[i].open, later[i]);
+    if (i + 1 == later.size() || later[i].close < later[i + 1].open) add(later[i].close, later[i]);
   }
 }
 

@@ -35,6 +35,11 @@ class VarianceClock {
     bool operator==(const Pillar&) const = default;
   };
 
+  struct Bend {
+    double years;
+    double trading_years;
+  };
+
   // Of `calendar` and `curve`, one at most is given. The lists ascend, and lie after now.
   VarianceClock(Calendar::Pointer calendar, double closed_weight, int64_t now_unix_nanos,
                 std::vector<Pillar> curve, std::vector<Jump> jumps);
@@ -42,7 +47,7 @@ class VarianceClock {
   // The trading time from now. It runs straight between the times that AppendBends gives.
   double TradingYears(double years) const;
   // Those after `from` and before `to`, ascending.
-  void AppendBends(double from, double to, std::vector<double>& bends) const;
+  void AppendBends(double from, double to, std::vector<Bend>& bends) const;
 
   // Those after `from` and up to `to`.
   std::span<const Jump> JumpsBetween(double from, double to) const;
@@ -62,7 +67,9 @@ class VarianceClock {
   // The first that closes after that time, and all later ones.
   std::span<const Calendar::Session> SessionsFrom(double years) const;
   double YearsTo(int64_t unix_seconds) const;
-  double OpenYears(double years) const;
+  // Up to `years`, where `last` is the latest session to count.
+  double OpenYears(double years, const Calendar::Session& last) const;
+  double Weighted(double years, double open_years) const;
 
   Calendar::Pointer calendar_;
   double closed_weight_;

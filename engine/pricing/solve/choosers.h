@@ -68,7 +68,11 @@ class ModelChooser {
   static constexpr Scheme kQuickScheme = Scheme::kStandard;
 
   ModelChooser(const Request& request, const Scenario& scenario)
-      : events_(scenario.events),
+      : ModelChooser(request, scenario, scenario.events) {}
+
+  // On a timeline other than the scenario's.
+  ModelChooser(const Request& request, const Scenario& scenario, std::span<const Event> events)
+      : events_(events),
         closed_form_(request.settings.method == Method::kClosedForm),
         finer_(scenario.least >= Refinement::kFine ||
                request.settings.accuracy == Accuracy::kPrecise),

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/pricing/solve/bumps.h"
-#include "engine/pricing/solve/choosers.h"
 
 namespace theo::pricing {
 namespace {
@@ -46,6 +46,9 @@ std::optional<OptionStatus> ProblemWriter::Commit(int count, OptionStatus status
     for (const Problem& problem : problems) batch_.Commit(1, CostOf(problem));
   }
   staged_.clear();
+  for (Series& series : series_) {
+    if (series.first_event >= first_staged()) series.first_event = Series::kNowhere;
+  }
   return fits ? std::optional(status) : std::nullopt;
 }
 
@@ -55,7 +58,7 @@ OptionStatus ProblemWriter::WriteAll(const Problem& option, Problem* problems) {
   const ProblemLayout layout = ProblemLayout::Of(request_.columns);
   if (layout.size == 1) return kOk;
 
-  BuildBumps(request_, TimelineOf(chosen), option.vol, problems);
+  BuildBumps(request_, SeriesOf(chosen).timeline, option.vol, problems);
   for (const int pair : {layout.vega, layout.volga}) {
     for (int i = pair; pair > 0 && i < pair + 2; ++i) PlaceBump(problems[i], now());
   }
@@ -114,39 +117,51 @@ OptionStatus ProblemWriter::Choose(Problem& problem, const MarketAhead& ahead) {
   const double quote = problem.vol;
   if (implies) problem.vol = scenario_.guessed_vol;
   if (problem.vol > numerics::kMaxVol && !implies) return OptionStatus::kOutOfDomain;
-  Scenario own = scenario_;
-  own.events = Place(problem, ahead);
+  Series& series = Place(problem, ahead);
   if (implies) problem.vol = quote;
-  const OptionStatus status = ModelChooser(request_, own).Choose(problem);
+  if (!series.chooser) series.chooser.emplace(request_, scenario_, series.timeline);
+  const OptionStatus status = series.chooser->Choose(problem);
   return problem.event_count > kLongestTimeline ? OptionStatus::kOutOfDomain : status;
 }
 
-std::span<const Event> ProblemWriter::Place(Problem& problem, const MarketAhead& ahead) {
+ProblemWriter::Series& ProblemWriter::Place(Problem& problem, const MarketAhead& ahead) {
+  const bool is_now = ahead.events.data() == scenario_.events.data() &&
+                      ahead.years_passed == scenario_.years_passed;
+  Series& series = is_now ? SeriesOf(problem) : aside_;
+  const std::array key = {problem.years, problem.rate, problem.yield};
+  const bool is_new = std::exchange(series.key, key) != key || !is_now;
   const market::VarianceClock* clock = request_.market.clock.get();
-  if (clock == nullptr && ahead.events.data() == scenario_.events.data()) return scenario_.events;
-  const size_t start = staged_.size();
-  problem.first_event = first_staged() + static_cast<uint32_t>(start);
-  if (clock == nullptr) {
-    for (const Event& event : ahead.events) {
-      if (staged_.emplace_back(event).years >= problem.years) break;
-    }
-  } else if (problem.years > 0) {
-    const Accrual accrual = scenario_.variance_time->Append(
-        *clock, ahead, problem, request_.settings.accuracy == Accuracy::kPrecise, staged_);
-    problem.vol = EffectiveVol(accrual, problem.years, problem.vol);
+  if (is_new && clock != nullptr) {
+    scenario_.variance_time->Draw(*clock, ahead, problem,
+                                  request_.settings.accuracy == Accuracy::kPrecise, series.outline);
   }
-  return std::span(staged_).subspan(start);
+  if (is_new || series.outline.depends_on_vol()) {
+    series.chooser.reset();
+    series.first_event = Series::kNowhere;
+    if (clock != nullptr) {
+      series.outline.Restate(problem.vol, series.timeline);
+    } else {
+      series.timeline.clear();
+      for (const Event& event : ahead.events) {
+        if (series.timeline.emplace_back(event).years >= problem.years) break;
+      }
+      if (is_now) series.first_event = scenario_.first_event;
+    }
+  }
+  if (series.first_event == Series::kNowhere) {
+    series.first_event = first_staged() + static_cast<uint32_t>(staged_.size());
+    staged_.insert(staged_.end(), series.timeline.begin(), series.timeline.end());
+  }
+  problem.first_event = series.first_event;
+  if (clock != nullptr)
+    problem.vol = EffectiveVol(series.outline.accrual, problem.years, problem.vol);
+  return series;
 }
 
 // It keeps the scheme and the times of the problem that it was copied from.
 void ProblemWriter::PlaceBump(Problem& problem, const MarketAhead& ahead) {
   Place(problem, ahead);
   if (numerics::IsCertain(problem)) problem.scheme = Scheme::kAnalytic;
-}
-
-std::span<const Event> ProblemWriter::TimelineOf(const Problem& problem) const {
-  if (request_.market.clock == nullptr) return scenario_.events;
-  return std::span(staged_).subspan(problem.first_event - first_staged(), problem.event_count);
 }
 
 }  // namespace theo::pricing

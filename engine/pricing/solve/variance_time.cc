@@ -12,6 +12,7 @@ namespace {
 using market::VarianceClock;
 using numerics::Event;
 using numerics::Problem;
+using Bend = VarianceClock::Bend;
 using Knot = VarianceTime::Knot;
 
 constexpr size_t kMostKept = 256;
@@ -44,13 +45,10 @@ class KnotMaker {
     if (exact_years < years && clock_.has_calendar()) anchors[exact_years];
 
     for (double start = 0; const auto& [end, jump] : anchors) {
-      bends_.clear();
-      clock_.AppendBends(from_ + start + market::kRoundOffYears,
-                         from_ + end - market::kRoundOffYears, bends_);
-      for (double& bend : bends_) bend -= from_;
       if (start < exact_years || !clock_.has_calendar()) {
-        for (const double bend : bends_) Add(bend, At(bend));
-      } else if (!bends_.empty()) {
+        ListBends(start, end);
+        for (const Bend& bend : bends_) Add(bend.years, bend.trading_years);
+      } else {
         Smooth(start, end);
       }
       Add(end, At(end));
@@ -67,27 +65,38 @@ class KnotMaker {
     knots_.push_back({years, {trading_years, jumps_}});
   }
 
+  void ListBends(double start, double end) {
+    bends_.clear();
+    clock_.AppendBends(from_ + start + market::kRoundOffYears, from_ + end - market::kRoundOffYears,
+                       bends_);
+    for (Bend& bend : bends_) bend = {bend.years - from_, bend.trading_years - before_};
+  }
+
   // The least-squares line through the clock, joined to both ends. The chord would lie to one side
   // of the clock, as it tends to start and end at a close.
   void Smooth(double start, double end) {
     const double join = std::min(market::YearsOfDays(2), (end - start) / 3);
-    const auto [line, is_new] = lines_.try_emplace({from_, start, end});
-    if (is_new) line->second = LineAt({start + join, end - join}, start, end);
-    Add(start + join, line->second[0]);
-    Add(end - join, line->second[1]);
+    const auto [entry, is_new] = lines_.try_emplace({from_, start, end});
+    VarianceTime::Line& line = entry->second;
+    if (is_new) line = LineAt({start + join, end - join}, start, end);
+    if (!line) return;
+    Add(start + join, (*line)[0]);
+    Add(end - join, (*line)[1]);
   }
 
-  std::array<double, 2> LineAt(std::array<double, 2> times, double start, double end) {
+  VarianceTime::Line LineAt(std::array<double, 2> times, double start, double end) {
+    ListBends(start, end);
+    if (bends_.empty()) return std::nullopt;
     const double length = end - start;
     const double low = At(start);
     double area = 0;  // The integrals of y and of x y, where x runs from -1/2 to 1/2.
     double moment = 0;
     double x0 = -0.5;
     double y0 = 0;
-    bends_.push_back(end);
-    for (const double bend : bends_) {
-      const double x1 = (bend - start) / length - 0.5;
-      const double y1 = At(bend) - low;
+    bends_.push_back({end, At(end)});
+    for (const Bend& bend : bends_) {
+      const double x1 = (bend.years - start) / length - 0.5;
+      const double y1 = bend.trading_years - low;
       area += (x1 - x0) * (y0 + y1) / 2;
       moment += (x1 - x0) * (x0 * (2 * y0 + y1) + x1 * (y0 + 2 * y1)) / 6;
       x0 = x1;
@@ -103,59 +112,66 @@ class KnotMaker {
   double from_;
   double before_;
   double jumps_ = 0;
-  std::vector<double> bends_;
+  std::vector<Bend> bends_;
   std::vector<Knot> knots_;
 };
 
-// Appends the knots and the events in one order, each with its calendar time in `years` and the
-// variance so far in `pace`.
-void Merge(std::span<const Knot> knots, std::span<const Event> events, double vol,
-           std::vector<Event>& merged) {
+// Appends the knots and the events in one order.
+void Merge(std::span<const Knot> knots, std::span<const Event> events,
+           std::vector<Outline::Entry>& merged) {
   const numerics::Timeline market(events.data(), static_cast<int>(events.size()));
   int next = 0;
-  double start = 0;
-  double accrued = 0;
+  Knot before = {};
   for (const Knot& knot : knots) {
-    const double variance = knot.accrued.Variance(vol);
     while (market[next].years < knot.years) {
-      Event& pillar = merged.emplace_back(market[next++]);
-      pillar.pace = std::lerp(accrued, variance, (pillar.years - start) / (knot.years - start));
+      const Event pillar = market[next++];
+      const double share = (pillar.years - before.years) / (knot.years - before.years);
+      merged.push_back({pillar,
+                        {std::lerp(before.accrued.years, knot.accrued.years, share),
+                         std::lerp(before.accrued.jumps, knot.accrued.jumps, share)}});
     }
     // At one instant, an event comes before a dividend.
     const bool last_here = &knot == &knots.back() || (&knot + 1)->years > knot.years;
-    Event& event = merged.emplace_back(market[next]);
+    Event event = market[next];
     if (last_here && event.years == knot.years) {
       ++next;
     } else {
       event.cash = event.fraction = 0;
     }
-    start = event.years = knot.years;
-    accrued = event.pace = variance;
-  }
-}
-
-// From what Merge wrote to the solver's time. Even a period without variance needs some length.
-void Restate(std::span<Event> timeline) {
-  constexpr double kLeastShare = 1e-11;
-  const double years = timeline.back().years;
-  const double total = timeline.back().pace;
-  const double rest = 1 - kLeastShare * static_cast<double>(timeline.size());
-  double calendar = 0;
-  double time = 0;
-  double share = 0;
-  const double per_total = 1 / total;
-  for (double floor = 0; Event& event : timeline) {
-    floor += kLeastShare;
-    share =
-        Clamp(std::isfinite(per_total) ? event.pace * per_total : event.years / years, share, 1.0);
-    const double end = &event == &timeline.back() ? years : years * (rest * share + floor);
-    event.pace = (event.years - calendar) / (end - time);
-    calendar = event.years;
-    time = event.years = end;
+    event.years = knot.years;
+    merged.push_back({event, knot.accrued});
+    before = knot;
   }
 }
 
 }  // namespace
+
+// Even a period without variance needs some length.
+void Outline::Restate(double vol, std::vector<Event>& timeline) const {
+  constexpr double kLeastShare = 1e-11;
+  timeline.resize(entries.size());
+  if (entries.empty()) return;
+  if (!depends_on_vol()) vol = 1;
+  const double years = entries.back().event.years;
+  const double per_total = 1 / entries.back().accrued.Variance(vol);
+  const double rest = 1 - kLeastShare * static_cast<double>(entries.size());
+  double calendar = 0;
+  double time = 0;
+  double share = 0;
+  double floor = 0;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const auto& [event, accrued] = entries[i];
+    floor += kLeastShare;
+    share =
+        Clamp(std::isfinite(per_total) ? accrued.Variance(vol) * per_total : event.years / years,
+              share, 1.0);
+    const double end = i + 1 == entries.size() ? years : years * (rest * share + floor);
+    timeline[i] = event;
+    timeline[i].pace = (event.years - calendar) / (end - time);
+    calendar = event.years;
+    time = timeline[i].years = end;
+  }
+}
 
 double EffectiveVol(const Accrual& accrual, double years, double vol) {
   return years > 0 ? std::sqrt(accrual.Variance(vol) / years) : vol;
@@ -171,27 +187,24 @@ void VarianceTime::Forget() {
   lines_.clear();
 }
 
-Accrual VarianceTime::Append(const VarianceClock& clock, const MarketAhead& ahead,
-                             const Problem& problem, bool precise, std::vector<Event>& timeline) {
-  if (const std::pair life(ahead.years_passed, problem.years); std::exchange(life_, life) != life)
-    accrual_ = clock.Over(ahead.years_passed, problem.years);
+void VarianceTime::Draw(const VarianceClock& clock, const MarketAhead& ahead,
+                        const Problem& problem, bool precise, Outline& outline) {
+  outline.accrual = clock.Over(ahead.years_passed, problem.years);
+  outline.entries.clear();
   const std::span<const Event> events = ahead.events;
   const numerics::CarrySummary summary =
       numerics::Summarize(problem, {events.data(), static_cast<int>(events.size())});
   const bool any_time = numerics::ExerciseOf(problem, summary) >= numerics::Exercise::kOneBoundary;
   const Event first = events.empty() ? Event{} : events.front();
   const bool plain = first.years > problem.years && first.rate == 0 && first.yield == 0;
-  if (problem.years < kLeastYears || (plain && !any_time)) return accrual_;
+  if (problem.years < kLeastYears || (plain && !any_time)) return;
 
   const double exact_years = any_time ? ExactYears(precise) : kNoDetail;
   if (knots_.size() > kMostKept) Forget();
   std::vector<Knot>& knots = knots_[{ahead.years_passed, problem.years, exact_years}];
   if (knots.empty())
     knots = KnotMaker(clock, ahead.years_passed, lines_).Make(events, problem.years, exact_years);
-  const size_t start = timeline.size();
-  Merge(knots, events, knots.back().accrued.jumps > 0 ? problem.vol : 1, timeline);
-  Restate(std::span(timeline).subspan(start));
-  return accrual_;
+  Merge(knots, events, outline.entries);
 }
 
 double VarianceTime::SmoothingError(const VarianceClock& clock, const Problem& problem,

@@ -5,9 +5,9 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <span>
 #include <tuple>
-#include <utility>
 #include <vector>
 
 #include "engine/pricing/market/variance_clock.h"
@@ -29,17 +29,32 @@ struct MarketAhead {
   std::span<const numerics::Event> events;  // As they look by then.
 };
 
+// A problem's timeline before its vol is known. The strikes of one expiry share it.
+struct Outline {
+  struct Entry {
+    numerics::Event event;  // In calendar time.
+    Accrual accrued;
+  };
+
+  bool depends_on_vol() const { return !entries.empty() && entries.back().accrued.jumps > 0; }
+
+  // The timeline in the solver's time, for a vol in trading time.
+  void Restate(double vol, std::vector<numerics::Event>& timeline) const;
+
+  Accrual accrual;  // Over the whole life.
+  std::vector<Entry> entries;
+};
+
 class VarianceTime {
  public:
-  // Appends the timeline of a problem whose vol is in trading time, and returns what accrues over
-  // its life. Markets with equal `years_passed` must have dividends at equal times, until Forget.
-  Accrual Append(const market::VarianceClock& clock, const MarketAhead& ahead,
-                 const numerics::Problem& problem, bool precise,
-                 std::vector<numerics::Event>& timeline);
+  // It looks at the problem's expiry, rate, yield, type and style. Markets with equal
+  // `years_passed` must have dividends at equal times, until Forget.
+  void Draw(const market::VarianceClock& clock, const MarketAhead& ahead,
+            const numerics::Problem& problem, bool precise, Outline& outline);
 
   void Forget();
 
-  // How far the price may be off for the detail that Append leaves out, as a share of
+  // How far the price may be off for the detail that Draw leaves out, as a share of
   // max(spot, strike). `timeline` is the problem's own.
   static double SmoothingError(const market::VarianceClock& clock, const numerics::Problem& problem,
                                const numerics::Timeline& timeline, bool precise);
@@ -50,18 +65,15 @@ class VarianceTime {
     Accrual accrued;
   };
 
-  // The trading time at the two joins of a smoothed stretch, by years passed, its start and its
-  // end.
-  using Lines = std::map<std::tuple<double, double, double>, std::array<double, 2>>;
+  // The trading time at the two joins of a smoothed stretch, unless the clock is straight there.
+  using Line = std::optional<std::array<double, 2>>;
+  // By years passed, the stretch's start and its end.
+  using Lines = std::map<std::tuple<double, double, double>, Line>;
 
  private:
   // By years passed, years to expiry, and the years of exact clock. A chain has few of these.
   std::map<std::tuple<double, double, double>, std::vector<Knot>> knots_;
   Lines lines_;
-
-  // Of the last problem, whose expiry the next mostly shares:
-  std::pair<double, double> life_ = {-1, -1};  // Years passed, and years to expiry.
-  Accrual accrual_;
 };
 
 // With events, a timeline depends on the vol that is being searched for. So the search is repeated,
