@@ -111,6 +111,22 @@ TEST_F(ChainFileTest, EveryLayoutGivesTheSameContracts) {
         .expiry = "2026-05-15",
         .encoding = "gbk",
         .columns = {"type=类型", "price=价", "strike=#3"}}},
+      {"symbol,strike_price,best_bid,best_offer\nXYZ 260515C95000,95000,6,6.2\n"
+       "XYZ 260515P95000,95000,1,1.2\n",
+       market_},
+      {R"([{"putCall": "CALL", "strikePrice": 95, "expirationDate": "2026-05-15", "bid": 6, "ask": 6.2,
+            "mark": 7, "interestRate": 4.3, "optionDeliverablesList": [{"symbol": "XYZ"}]},
+           {"putCall": "PUT", "strikePrice": 95, "expirationDate": "2026-05-15", "bid": 1, "ask": 1.2,
+            "mark": 7, "interestRate": 4.3, "optionDeliverablesList": [{"symbol": "XYZ"}]}])",
+       {.spot = "100", .rate = "4%", .as_of = "2026-04-15"}},
+      {R"({"XYZ260515C00095000": {"latestQuote": {"bp": 6, "ap": 6.2}},
+           "XYZ260515P00095000": {"latestQuote": {"bp": 1, "ap": 1.2}}})",
+       {.spot = "100",
+        .as_of = "2026-04-15",
+        .columns = {"bid=latestQuote.bp", "ask=latestQuote.ap"}}},
+      {"type,strike,mid,expiry\nC,95,6.1,2026-05-15T00:00:00-05:00\nP,95,1.1,2026-05-15T04:00:"
+       "00Z\n",
+       market_},
       {"strike,call,put,expiration\n95,6.1,1.1,1778803200\n", market_},
       {"Strike,Last\n95.00C,6.1s\n95.00P,1.1s\nDownloaded at the close\n",
        {.future = "100", .as_of = "2026-04-15", .expiry = "2026-05-15"}}};
@@ -226,6 +242,73 @@ TEST_F(ChainFileTest, AnIndexWithoutSymbolsHasItsWeeklyRootOnOtherDays) {
   EXPECT_EQ(chain.listings.at(0).symbol, "SPX260515C00095000");
   EXPECT_EQ(chain.listings.at(1).symbol, "SPXW260514C00095000");
   EXPECT_EQ(Read("root" + rows, market_).listings.at(1).symbol, "SPX260514C00095000");
+}
+
+TEST_F(ChainFileTest, AnIndexIsKnownByEachVendorsName) {
+  const std::tuple<const char*, const char*, const char*> cases[] = {
+      {"ticker", "$SPX.X", "SPX"},
+      {"ticker", "I:SPX", "SPX"},
+      {"ticker", "SPX Index", "SPX"},
+      {"ticker", "^GSPC", "SPX"},
+      {"symbol,tradingClass", "SPX,SPXW", "SPXW"},
+      {"ticker,expiryTod", "SPX,pm", "SPXW"},
+      {"ticker,expiryTod", "SPX,am", "SPX"},
+      {"ticker,am_settlement", "SPX,0", "SPXW"}};
+  for (const auto& [names, cells, root] : cases) {
+    const Chain chain = Read(
+        absl::StrCat("type,strike,expiry,mid,", names, "\nC,95,2026-05-15,6,", cells), market_);
+    EXPECT_EQ(chain.book.underlyings.at(chain.book.options.at(0).underlying), root) << cells;
+  }
+}
+
+TEST_F(ChainFileTest, AZoneOrACalendarMovesNoListedExpiry) {
+  const auto hours = [&](const char* root, const AssumptionTexts& flags) {
+    const Chain chain = Read(
+        absl::StrCat("symbol,date,spot,mid\n", root, "260415C95,2026-04-15 10:00,100,6"), flags);
+    return chain.book.options.at(0).years * 365 * 24;
+  };
+  EXPECT_NEAR(hours("SPXW", {.time_zone = "America/Chicago"}), 5, 1e-9);
+  EXPECT_NEAR(hours("XYZ", {.time_zone = "America/Chicago"}), 5, 1e-9);
+  EXPECT_NEAR(hours("XYZ", {.time_zone = "America/Chicago", .expiry_time = "13:00"}), 3, 1e-9);
+  EXPECT_NEAR(hours("SPXW", {.calendar = "XCBO"}), 6, 1e-9);
+}
+
+TEST_F(ChainFileTest, TakesTheTimeOfDayFromItsOwnColumn) {
+  const std::tuple<const char*, const char*, double> cases[] = {
+      {"time", "10:30", 5.5},     {"quote_time", "10:30:00 AM", 5.5}, {"time", "09:30 CT", 5.5},
+      {"time_utc", "14:30", 5.5}, {"ms_of_day", "37800000", 5.5},     {"time", "0.25", 0}};
+  for (const auto& [name, cell, hours] : cases) {
+    const Chain chain =
+        Read(absl::StrCat("symbol,spot,mid,date,", name, "\nXYZ260415C95,100,6,2026-04-15,", cell));
+    EXPECT_NEAR(chain.book.options.at(0).years * 365 * 24, hours, 1e-9) << name << " " << cell;
+  }
+  const Chain typo = Read("symbol,spot,mid,date,time\nXYZ260415C95,100,6,2026-04-15,10:3x");
+  EXPECT_EQ(typo.book.options.at(0).status, "invalid_time");
+}
+
+TEST_F(ChainFileTest, ALastTradeIsNotTheTimeOfTheQuotes) {
+  EXPECT_TRUE(Read("symbol,spot,bid,ask,trade_date,bid_date\n"
+                   "XYZ260515C95,100,6,6.2,1775050930000,1776283200000\n")
+                  .listings.empty());
+  EXPECT_THAT(said(), HasSubstr("no time for its quotes (add --as-of)"));
+}
+
+TEST_F(ChainFileTest, ParityTellsWhetherACheapCoinsQuotesAreInCoin) {
+  const auto first_quote = [&](const char* spot, const std::string& rows) {
+    return Read("name,mid\n" + rows, {.spot = spot, .as_of = "2026-04-15"})
+        .book.options.at(0)
+        .quote;
+  };
+  EXPECT_EQ(first_quote("2.5",
+                        "XRP-15MAY26-2-C,0.55\nXRP-15MAY26-2-P,0.05\n"
+                        "XRP-15MAY26-3-C,0.1\nXRP-15MAY26-3-P,0.6\n"),
+            0.55);
+  EXPECT_EQ(first_quote("2.5",
+                        "XRP-15MAY26-2-C,0.22\nXRP-15MAY26-2-P,0.02\n"
+                        "XRP-15MAY26-3-C,0.04\nXRP-15MAY26-3-P,0.24\n"),
+            0.55);
+  EXPECT_EQ(first_quote("0.2", "DOGE-15MAY26-0.25-C,0.01\n"), 0.01);
+  EXPECT_THAT(said(), HasSubstr("DOGE-USD as currency"));
 }
 
 TEST_F(ChainFileTest, EachProductHasItsOwnHours) {

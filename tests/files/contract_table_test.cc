@@ -43,6 +43,27 @@ class ContractTableTest : public ::testing::Test {
   Messages messages_{said_, process::FlagName};
 };
 
+TEST_F(ContractTableTest, APositionHasItsSideAndContractSize) {
+  const auto read = [&](const char* rows) {
+    return Read(absl::StrCat("strike,years,vol,spot,Qty,Side,Contract Size\n", rows),
+                {.rate = "0", .type = "put"}, Needs::kBook);
+  };
+  const Book book = read(
+      "1,1,0.2,1,2,Long,100\n1,1,0.2,1,2,Short,100\n1,1,0.2,1,-2,SELL,10\n"
+      "1,1,0.2,1,-2,Long,100\n");
+  EXPECT_THAT(All(book, &Option::position), ElementsAre(200, -200, -20, 0));
+  EXPECT_EQ(book.options.at(3).status, "invalid_position");
+  EXPECT_THAT(All(read("1,1,0.2,1,-2,put,REGULAR\n"), &Option::position), ElementsAre(-2));
+}
+
+TEST_F(ContractTableTest, OneSpotForTwoUnderlyingsIsNamed) {
+  const std::string bytes =
+      "underlying,type,strike,years,rate,vol\nA,put,1,1,0,0.2\nB,put,1,1,0,0.2\n";
+  EXPECT_EQ(Read(bytes, {.spot = "1"}).options.size(), 2);
+  EXPECT_THAT(said(), HasSubstr(R"(--spot stands for both "A" and "B")"));
+  EXPECT_TRUE(Read(bytes, {.spot = "1"}, Needs::kBook).options.empty());
+}
+
 TEST_F(ContractTableTest, ReadsTheSameInEveryNotation) {
   for (const char* bytes :
        {"type,spot,strike,years,rate,vol\ncall,1250,1125,1.125,0.042,0.25\n",

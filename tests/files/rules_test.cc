@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_split.h"
 #include "client/files/contracts/contract_table.h"
+#include "client/files/contracts/symbol.h"
 #include "client/files/table/source.h"
 #include "client/process/flag_name.h"
 #include "proto/amendment.h"
@@ -89,6 +90,11 @@ TEST(SharedRules, ADividendStaysOnItsSideOfTheExpiry) {
           << row[1] << ", " << row[2];
     }
   }
+}
+
+TEST(SharedRules, ASurfaceServesItsOwnUnderlying) {
+  for (const Words& row : Cases("underlyings.csv", "\n", ','))
+    EXPECT_EQ(SameUnderlying(row[0], row.at(1)), row.at(2) == "yes") << row[0];
 }
 
 TEST(SharedRules, PillarsKeepTheirOrder) {

@@ -32,7 +32,7 @@ std::vector<size_t> FindColumns(const Table& table, const Field& field, absl::st
         // "Strike (%)" is not the strike.
         const Column& column = table.columns()[i];
         if (column.key == key && column.chosen == chosen &&
-            (column.exponent == 0 || IsFraction(field))) {
+            (column.exponent == 0 || chosen || IsFraction(field))) {
           found.push_back(i);
         }
       }

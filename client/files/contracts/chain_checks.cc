@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "client/files/table/setting.h"
 #include "engine/base/median.h"
 
 namespace theo::files {
@@ -57,6 +59,48 @@ bool FitsCoin(const Option& option) {
   return option.quote < 2 * std::max(1.0, option.strike / option.spot);
 }
 
+// Whether call - put falls by 1 / spot for each unit of strike, and not by 1. Empty without two
+// straddles of one expiry.
+std::optional<bool> ParityIsInCoin(const Book& book, const std::map<ExpiryKey, Strikes>& expiries,
+                                   uint32_t root) {
+  std::vector<double> slopes;
+  double spot = 0;
+  for (const auto& [key, strikes] : expiries) {
+    if (std::get<0>(key) != root) continue;
+    std::optional<std::pair<double, double>> lowest;
+    for (const auto& [strike, straddle] : strikes) {
+      if (straddle.calls.empty() || straddle.puts.empty()) continue;
+      const Option& call = book.options[straddle.calls[0]];
+      const double gap = call.quote - book.options[straddle.puts[0]].quote;
+      if (lowest) slopes.push_back((lowest->second - gap) / (strike - lowest->first));
+      if (!lowest) lowest = {strike, gap};
+      spot = call.spot;
+    }
+  }
+  const double slope = base::Median(slopes);
+  if (!(slope > 0)) return std::nullopt;
+  return std::abs(std::log(slope * spot)) < std::abs(std::log(slope));
+}
+
+// Some exchanges quote in dollars under the same symbols. Only for a dear coin does a quote's size
+// tell.
+bool IsQuotedInCoin(const Chain& chain, const std::map<ExpiryKey, Strikes>& expiries,
+                    uint32_t root) {
+  constexpr double kDear = 500;
+  size_t quoted = 0;
+  size_t fitting = 0;
+  bool dear = true;
+  for (const Option& option : chain.book.options) {
+    if (option.underlying != root || !IsQuoted(option)) continue;
+    ++quoted;
+    fitting += FitsCoin(option);
+    dear &= option.spot > kDear;
+  }
+  if (10 * fitting <= 9 * quoted) return false;
+  return dear || !chain.products[root].by_ending ||
+         ParityIsInCoin(chain.book, expiries, root).value_or(false);
+}
+
 }  // namespace
 
 std::set<uint32_t> PricedRoots(const Chain& chain) {
@@ -67,9 +111,10 @@ std::set<uint32_t> PricedRoots(const Chain& chain) {
   return roots;
 }
 
-void MendStrikeUnit(Chain& chain, Messages& messages) {
+void MendStrikeUnit(Chain& chain, std::span<const size_t> listings, Messages& messages) {
   std::vector<double> ratios;
-  for (const Option& option : chain.book.options) {
+  for (const size_t i : listings) {
+    const Option& option = chain.book.options[i];
     if (!IsQuoted(option)) continue;
     // Then it is the spot that is wrong.
     if (option.type == OptionType::kCall && option.quote > 1.5 * option.spot) return;
@@ -77,7 +122,7 @@ void MendStrikeUnit(Chain& chain, Messages& messages) {
     ratios.push_back(option.strike / option.spot);
   }
   if (const double ratio = base::Median(ratios); !(ratio > 300 && ratio < 3000)) return;
-  for (Option& option : chain.book.options) option.strike /= 1000;
+  for (const size_t i : listings) chain.book.options[i].strike /= 1000;
   messages.Say("the strikes are about 1,000 times the spot; reading them as thousandths");
 }
 
@@ -98,17 +143,23 @@ bool QuotesLookLikeCoin(const Chain& chain) {
 
 void ConvertCoinQuotes(Chain& chain, Messages& messages) {
   std::vector<Option>& options = chain.book.options;
-  const auto in_coin = [&](const Option& o) { return chain.products[o.underlying].in_coin; };
-  const auto count = [&](bool fits) {
-    return std::ranges::count_if(
-        options, [&](const Option& o) { return in_coin(o) && IsQuoted(o) && FitsCoin(o) == fits; });
-  };
-  // Some exchanges quote in dollars under the same symbols.
-  if (count(true) <= 9 * count(false)) return;
+  if (std::ranges::none_of(chain.products, &Product::in_coin)) return;
+  const std::map<ExpiryKey, Strikes> expiries = QuotedExpiries(chain);
+  std::set<uint32_t> coins;
+  for (const uint32_t root : PricedRoots(chain)) {
+    if (!chain.products[root].in_coin) continue;
+    if (IsQuotedInCoin(chain, expiries, root)) {
+      coins.insert(root);
+    } else {
+      messages.Say("taking the quotes of ", chain.products[root].root,
+                   " as currency, not coin (see ", Setting("products"), ")");
+    }
+  }
+  if (coins.empty()) return;
+  const auto in_coin = [&](const Option& o) { return coins.contains(o.underlying); };
   std::map<ExpiryKey, double> forwards;
   if (!chain.on_future) {
-    for (const auto& [key, strikes] : QuotedExpiries(chain))
-      forwards[key] = CoinForward(chain.book, strikes);
+    for (const auto& [key, strikes] : expiries) forwards[key] = CoinForward(chain.book, strikes);
   }
   for (size_t i = 0; i < options.size(); ++i) {
     Option& option = options[i];

@@ -14,8 +14,8 @@ namespace theo::files {
 // The indices of the underlyings that have a contract with good quotes.
 std::set<uint32_t> PricedRoots(const Chain& chain);
 
-// Divides strikes that are in thousandths, as OptionMetrics writes them.
-void MendStrikeUnit(Chain& chain, Messages& messages);
+// Divides the strikes of those listings if they are in thousandths, as OptionMetrics writes them.
+void MendStrikeUnit(Chain& chain, std::span<const size_t> listings, Messages& messages);
 
 // Whether options in the money cost their payoff in units of the underlying, and not in currency.
 bool QuotesLookLikeCoin(const Chain& chain);

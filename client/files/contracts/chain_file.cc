@@ -21,7 +21,7 @@ absl::StatusOr<Chain> ReadChain(std::string bytes, const Assumptions& assumption
                         ChooseSources(table, cells, assumptions, messages));
   THEO_ASSIGN_OR_RETURN(ChainRows rows,
                         ReadChainRows(table, cells, sources, assumptions, messages));
-  if (!sources.has_symbols) MendStrikeUnit(rows.chain, messages);
+  MendStrikeUnit(rows.chain, rows.unpadded, messages);
   THEO_RETURN_IF_ERROR(ApplyProducts(products, table, sources, assumptions, rows, messages));
   THEO_RETURN_IF_ERROR(CheckConflicts(rows, table, sources, assumptions, messages));
   return std::move(rows.chain);

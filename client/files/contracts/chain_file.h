@@ -36,7 +36,8 @@ struct Chain {
   // One option a listing, whose underlying is its root and whose quote is the mid. Numbers that
   // could not be read are kNoValue. Yields are not yet set.
   Book book;
-  std::vector<Product> products;  // One for each of the book's underlyings.
+  std::vector<Product> products;           // One for each of the book's underlyings.
+  std::vector<market::MarketHours> hours;  // Likewise: the zone and close of its expiries.
   bool has_rate = false;
   bool on_future = false;  // The spots are futures prices.
 };

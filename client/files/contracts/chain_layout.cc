@@ -45,7 +45,7 @@ constexpr Field kExpiry = {"expiry", Kind::kMoment,
 constexpr Field kDays = {"days", Kind::kAmount, "days dte daystoexpiry daystoexpiration"};
 constexpr Field kStyle = {"style", Kind::kText, "style exercisestyle exercisetype"};
 constexpr Field kRoot = {"root", Kind::kText,
-                         "root optionroot underlyingsymbol underlying ticker symbol "
+                         "root optionroot tradingclass underlyingsymbol underlying ticker symbol "
                          "underlyingticker actsymbol"};
 constexpr Field kSpot = {"spot", Kind::kAmount,
                          "spot spotprice underlyingprice underlyinglast underlyingcurrentprice "
@@ -59,6 +59,8 @@ constexpr Field kAsOf = {"as_of", Kind::kMoment,
                          "asof asofdate quotedatetime quotereadtime quotedate datepulled "
                          "valuationdate snapshottime datadate tradedate timestamp date recdate "
                          "creationtimestamp updated"};
+constexpr Field kTime = {"time", Kind::kText, "time quotetime timeofday timeutc msofday"};
+constexpr Field kSettlement = {"am_pm", Kind::kText, "ampm expirytod amsettlement settlementtype"};
 constexpr Field kRate = {"rate", Kind::kRate, "rate riskfreerate interestrate"};
 // These are only compared with, so their notation must not stop a file.
 constexpr Field kVol = {"iv", Kind::kText,
@@ -75,15 +77,17 @@ struct Slot {
   bool shared;  // One column may serve both sides.
 };
 
-constexpr Slot kSlots[] = {{&kSymbol, &Side::symbol, false},   {&kBid, &Side::bid, false},
-                           {&kAsk, &Side::ask, false},         {&kPrice, &Side::price, false},
-                           {&kType, &Side::type, false},       {&kStrike, &Side::strike, true},
-                           {&kExpiry, &Side::expiry, true},    {&kDays, &Side::days, true},
-                           {&kStyle, &Side::style, true},      {&kRoot, &Side::root, true},
-                           {&kSpot, &Side::spot, true},        {&kSpotBid, &Side::spot_bid, true},
-                           {&kSpotAsk, &Side::spot_ask, true}, {&kFuture, &Side::future, true},
-                           {&kAsOf, &Side::as_of, true},       {&kRate, &Side::rate, true},
-                           {&kVol, &Side::vol, false},         {&kDelta, &Side::delta, false}};
+constexpr Slot kSlots[] = {
+    {&kSymbol, &Side::symbol, false},   {&kBid, &Side::bid, false},
+    {&kAsk, &Side::ask, false},         {&kPrice, &Side::price, false},
+    {&kType, &Side::type, false},       {&kStrike, &Side::strike, true},
+    {&kExpiry, &Side::expiry, true},    {&kDays, &Side::days, true},
+    {&kStyle, &Side::style, true},      {&kRoot, &Side::root, true},
+    {&kSpot, &Side::spot, true},        {&kSpotBid, &Side::spot_bid, true},
+    {&kSpotAsk, &Side::spot_ask, true}, {&kFuture, &Side::future, true},
+    {&kAsOf, &Side::as_of, true},       {&kRate, &Side::rate, true},
+    {&kVol, &Side::vol, false},         {&kDelta, &Side::delta, false},
+    {&kTime, &Side::time, true},        {&kSettlement, &Side::settlement, true}};
 
 absl::string_view Labels(OptionType type) {
   return type == OptionType::kCall ? "calls call ce c" : "puts put pe p";
@@ -160,6 +164,7 @@ class Finder {
     for (size_t i = 0; i < sides.size(); ++i) {
       ChooseQuotes(sides[i]);
       FindSymbols(sides, i);
+      ChooseTimes(sides[i]);
       if (sides[i].bid) MatchQuoteSet(sides[i], messages);
     }
     return sides;
@@ -210,7 +215,7 @@ class Finder {
     for (const Slot& slot : kSlots) {
       const absl::StatusOr<Side::Place> found = FindColumn(table_, *slot.field);
       const bool quotes = slot.field == &kBid || slot.field == &kAsk;
-      const bool spare = IsOneOf(slot.field->name, "days spot_bid spot_ask iv delta");
+      const bool spare = IsOneOf(slot.field->name, "days spot_bid spot_ask iv delta time am_pm");
       if (!found.ok() && !spare && !(quotes && by_price_)) return found.status();
       side.*slot.place = found.value_or(std::nullopt);
     }
@@ -220,6 +225,19 @@ class Finder {
   void ChooseQuotes(Side& side) const {
     if (by_price_ || !side.bid || !side.ask) side.bid = side.ask = std::nullopt;
     if (side.bid || (by_price_ && !IsChosen(side.price))) side.price.reset();
+  }
+
+  void ChooseTimes(Side& side) const {
+    // Beside a date of the bid, as in Tradier's, a trade date is that of the last trade.
+    constexpr Field kBidTime = {"", Kind::kText, "biddate"};
+    if (side.as_of && table_.columns()[*side.as_of].key == "tradedate" && Nth(kBidTime, 0))
+      side.as_of.reset();
+    // Others under this name hold the years to expiry.
+    const auto is_time = [&](size_t column) {
+      return table_.columns()[column].key == "msofday" ||
+             (table_.row_count() > 0 && absl::StrContains(table_.cell(0, column), ':'));
+    };
+    if (side.time && !IsChosen(side.time) && !is_time(*side.time)) side.time.reset();
   }
 
   // Then a name that repeats is a second set of quotes, and no second side.
@@ -340,10 +358,11 @@ bool IsChainKey(absl::string_view key) {
   return keys.contains(key);
 }
 
-absl::StatusOr<std::vector<Side>> FindSides(const Table& table, CellReader& cells,
+absl::StatusOr<std::vector<Side>> FindSides(const Table& table, CellReader& cells, bool needs_rate,
                                             Messages& messages) {
   THEO_ASSIGN_OR_RETURN(std::vector<Side> sides, Finder(table).Sides(messages));
-  for (const Side& side : sides) {
+  for (Side& side : sides) {
+    if (!needs_rate) side.rate.reset();
     if (!HasQuotes(side)) {
       const absl::Status lack = NoColumn(table, R"(no columns "bid" and "ask")", {"bid", "ask"});
       return Unreadable(lack.message(), ", or ", Setting("price_column"), " HEADER");

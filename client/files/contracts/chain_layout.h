@@ -19,6 +19,8 @@ struct Side {
 
   Place symbol, bid, ask, price, type;
   Place strike, expiry, days, style, root, spot, spot_bid, spot_ask, future, as_of, rate;
+  Place time;                // Of day, where `as_of` has only the date.
+  Place settlement;          // Whether at the open or the close.
   Place vol, delta;          // The vendor's own.
   bool has_symbols = false;  // Else `symbol` holds some other name.
   // Where the quotes' names tell when in the day they were taken: "bid_1545".
@@ -31,7 +33,7 @@ struct Side {
 bool IsChainKey(absl::string_view key);
 
 // Declares the columns that it finds. A side has either a bid and an ask, or a price.
-absl::StatusOr<std::vector<Side>> FindSides(const Table& table, CellReader& cells,
+absl::StatusOr<std::vector<Side>> FindSides(const Table& table, CellReader& cells, bool needs_rate,
                                             Messages& messages);
 
 // Whether the times in this column are UTC where they name no zone.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "client/files/contracts/chain_checks.h"
 #include "client/files/contracts/symbol.h"
 #include "client/files/contracts/trading_hours.h"
 #include "client/files/table/setting.h"
 #include "client/files/table/status.h"
+#include "client/files/table/text.h"
 #include "engine/pricing/market/day_count.h"
 
 namespace theo::files {
@@ -52,12 +52,16 @@ class ProductApplier {
   absl::Status Settle(size_t index) {
     Listing& listing = chain_.listings[index];
     Option& option = chain_.book.options[index];
-    auto [row, expiry, stamp] = rows_.dates[index];
+    auto [row, expiry, stamp, settles_at_open] = rows_.dates[index];
     const Side& side = sources_.sides[0];
+    if (expiry) {
+      expiry = hours_[option.underlying].WithoutMidnight(*expiry);
+      listing.expiry = expiry->day;
+    }
     if (expiry && !sources_.has_symbols && !given_.root && side.root &&
-        !absl::StrContains(table_.columns()[*side.root].key, "root")) {
-      option.underlying = rows_.RootIndex(
-          products_.RootOn(chain_.book.underlyings[option.underlying], expiry->day));
+        !IsOneOf(table_.columns()[*side.root].key, "root optionroot tradingclass")) {
+      option.underlying = rows_.RootIndex(products_.RootOn(
+          chain_.book.underlyings[option.underlying], expiry->day, settles_at_open));
       AddProducts();
     }
     const TradingHours& hours = hours_[option.underlying];
@@ -89,8 +93,13 @@ class ProductApplier {
     while (hours_.size() < chain_.book.underlyings.size()) {
       const std::string& root = chain_.book.underlyings[hours_.size()];
       Product product = products_.Of(root);
-      if (unmarked_coin_ && !product.listed) product = products_.Of(root + "-USD");
-      hours_.emplace_back(product, given_);
+      if (unmarked_coin_ && !product.listed) {
+        product = products_.Of(root + "-USD");
+        product.by_ending = false;
+        if (root.empty()) product.underlying.clear();
+      }
+      hours_.emplace_back(product, sources_.has_symbols, given_);
+      chain_.hours.push_back(hours_.back().expiries());
       chain_.products.push_back(std::move(product));
     }
   }

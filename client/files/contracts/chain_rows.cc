@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/files/contracts/symbol.h"
@@ -40,6 +39,25 @@ Moment WithoutUtcMidnight(Moment moment) {
     return {moment.day};
   }
   return moment;
+}
+
+absl::StatusOr<Moment> ReadTime(absl::string_view text, bool in_milliseconds) {
+  if (!in_milliseconds) {
+    // A day goes in front, so that a zone may follow.
+    absl::StatusOr<Moment> moment = ReadMoment(absl::StrCat("2000-01-03 ", text), {});
+    if (!moment.ok()) moment = ReadMoment(text, DateOrder::kMonthFirst);
+    if (moment.ok() && !IsBlank(text)) return moment;
+  } else if (const double count = ReadAmount(text, {}).value_or(-1); count >= 0 && count < 864e5) {
+    return Moment{.time_of_day = absl::Milliseconds(count)};
+  }
+  return Unreadable(Quoted(text), " is not a time of day, such as 15:45");
+}
+
+// Vendors' other words here, such as for cash or physical, say nothing of the hour.
+std::optional<bool> SettlesAtOpen(absl::string_view text) {
+  const std::string word = Keyword(text);
+  if (IsOneOf(word, "am a 1 true")) return true;
+  return IsOneOf(word, "pm p 0 false") ? std::optional(false) : std::nullopt;
 }
 
 // Rounded, so that 0.1 and 0.2 give 0.15.
@@ -99,9 +117,12 @@ class ListingReader {
     if (side.style && !given_.style)
       option.style = row.Read(*side.style, "invalid_style", ReadStyle);
     option.spot = ReadSpot(side, row);
-    option.rate = side.rate && !given_.rate ? row.Read(*side.rate, "invalid_rate", ReadRate)
-                                            : given_.rate.value_or(0);
-    rows_.dates.push_back({row.row(), ReadExpiry(side, symbol, row), ReadStamp(side, row)});
+    option.rate =
+        side.rate ? row.Read(*side.rate, "invalid_rate", ReadRate) : given_.rate.value_or(0);
+    if (!symbol || !symbol->padded) rows_.unpadded.push_back(rows_.dates.size());
+    rows_.dates.push_back(
+        {row.row(), ReadExpiry(side, symbol, row), ReadStamp(side, row),
+         side.settlement ? SettlesAtOpen(row.text(*side.settlement)) : std::nullopt});
     if (rows_.dates.back().expiry) listing.expiry = rows_.dates.back().expiry->day;
     ReadQuotes(side, row, listing, option);
     if (!row.fault().empty()) option.status = row.fault();
@@ -129,11 +150,6 @@ class ListingReader {
       row.Fail(side.symbol, "invalid_symbol", Unreadable("not an option's symbol"));
     }
     return *symbol_roots_.begin();
-  }
-
-  static std::string RootNamed(absl::string_view name) {
-    const std::string text = absl::AsciiStrToUpper(Plain(name));
-    return text.substr(std::min(text.find_first_not_of("^$_."), text.size()));
   }
 
   // A column "symbol" may hold the ticker, or else a name for the contract that is not the OCC's.
@@ -270,6 +286,16 @@ class ListingReader {
       return std::nullopt;
     }
     Moment stamp = *read;
+    if (!stamp.time_of_day && !side.time_of_day && side.time) {
+      const bool in_milliseconds = table_.columns()[*side.time].key == "msofday";
+      const auto [entry, is_new] = moments_.try_emplace({*side.time, row.text(*side.time)});
+      if (is_new) entry->second = ReadTime(row.text(*side.time), in_milliseconds);
+      if (!entry->second.ok()) {
+        row.Fail(side.time, "invalid_time", entry->second.status());
+        return std::nullopt;
+      }
+      stamp = {stamp.day, entry->second->time_of_day, entry->second->zone};
+    }
     if (sources_.stamps_in_utc && stamp.time_of_day && !stamp.zone)
       stamp.zone = absl::UTCTimeZone();
     if (!stamp.time_of_day) stamp.time_of_day = side.time_of_day;

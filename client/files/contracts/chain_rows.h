@@ -19,6 +19,7 @@ struct ChainRows {
     size_t row = 0;
     std::optional<Moment> expiry;
     std::optional<Moment> stamp;
+    std::optional<bool> settles_at_open;
   };
 
   // The root's place among the book's underlyings, which gain it if it is new.
@@ -26,6 +27,7 @@ struct ChainRows {
 
   Chain chain;                        // Without products and times.
   std::vector<Dates> dates;           // One a listing.
+  std::vector<size_t> unpadded;       // The listings whose strikes may be in thousandths.
   bool expiry_is_only_given = false;  // Some row has no expiry but the setting's.
   absl::flat_hash_map<std::string, uint32_t> roots = {{"", 0}};
 };

@@ -20,7 +20,8 @@ class SourceChooser {
       : table_(table), cells_(cells), given_(given), messages_(messages) {}
 
   absl::StatusOr<ChainSources> Choose() {
-    THEO_ASSIGN_OR_RETURN(sources_.sides, FindSides(table_, cells_, messages_));
+    const bool needs_rate = !given_.rate && given_.rate_curve.empty();
+    THEO_ASSIGN_OR_RETURN(sources_.sides, FindSides(table_, cells_, needs_rate, messages_));
     THEO_RETURN_IF_ERROR(cells_.Settle());
     const Side& side = sources_.sides[0];
     sources_.date_order = given_.date_order.value_or(
@@ -43,7 +44,7 @@ class SourceChooser {
     if (!ChooseTime()) lack("as_of", "no time for its quotes (add ", Setting("as_of"), ")");
     if (!missing.empty())
       return NoColumn(table_, "the file has " + absl::StrJoin(missing, " and "), inputs);
-    if (!given_.rate && side.rate) messages_.Say("rate from ", ColumnName(table_, *side.rate));
+    if (side.rate) messages_.Say("rate from ", ColumnName(table_, *side.rate));
     if (side.price) messages_.Say("quotes from ", ColumnName(table_, *side.price));
     return std::move(sources_);
   }
@@ -112,8 +113,8 @@ class SourceChooser {
     sources_.time_source = given_.as_of            ? Setting("as_of")
                            : sources_.as_of_column ? ColumnName(table_, *sources_.as_of_column)
                                                    : "the title";
-    sources_.stamps_in_utc =
-        sources_.as_of_column && !given_.has_time_zone && IsInUtc(table_, *sources_.as_of_column);
+    for (const Side::Place column : {sources_.as_of_column, sources_.sides[0].time})
+      sources_.stamps_in_utc |= column && !given_.has_time_zone && IsInUtc(table_, *column);
     return given_.as_of || sources_.as_of_column || sources_.heading.as_of;
   }
 

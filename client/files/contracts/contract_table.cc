@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "client/files/contracts/cells.h"
+#include "client/files/contracts/symbol.h"
 #include "client/files/table/setting.h"
 #include "client/files/table/source.h"
 #include "client/files/table/status.h"
@@ -36,6 +38,7 @@ enum FieldId {
   kQuote,
   kPosition,
   kMultiplier,
+  kSide,
   kMarketKind,
   kFieldCount
 };
@@ -62,7 +65,8 @@ constexpr std::array<Field, kFieldCount> kFields = {{
     {"vol_slope", Kind::kVol, "volslope volatilityslope ivslope"},
     {"price", Kind::kAmount, "price optionprice marketprice premium mid quote"},
     {"position", Kind::kAmount, "position positions quantity qty"},
-    {"multiplier", Kind::kAmount, "multiplier contractmultiplier"},
+    {"multiplier", Kind::kAmount, "multiplier contractmultiplier contractsize lotsize"},
+    {"side", Kind::kText, "side direction longshort buysell"},
     {"market_kind", Kind::kText, "marketkind"},
 }};
 
@@ -78,6 +82,14 @@ absl::StatusOr<double> ReadVol(absl::string_view text, const Notation& notation)
 
 absl::StatusOr<double> ReadVolSlope(absl::string_view text, const Notation& notation) {
   return ReadFraction(text, notation, kVolRange);
+}
+
+absl::StatusOr<double> ReadSide(absl::string_view text) {
+  const std::string word = Keyword(text);
+  if (word.empty()) return 0;
+  if (IsOneOf(word, "long l buy b bought")) return 1;
+  if (IsOneOf(word, "short s sell sold")) return -1;
+  return Unreadable(Quoted(text), " is neither long nor short");
 }
 
 // Finds columns and reads rows. It remembers each expiry, underlying and dividend list by its
@@ -106,6 +118,7 @@ class BookReader {
       messages_.Progress("reading", index + 1, table_.row_count());
     }
     DescribeTimes();
+    THEO_RETURN_IF_ERROR(CheckOneSpot());
     return std::move(book_);
   }
 
@@ -126,6 +139,17 @@ class BookReader {
     double years = 0;  // To expiry.
     Schedule schedule;
   };
+
+  // Yahoo's contract size is "REGULAR", and a side may be "call".
+  bool HoldsSomethingElse(FieldId id, absl::string_view loose_keys, const auto& fits) const {
+    for (const size_t column : FindColumns(table_, kFields[id])) {
+      if (!IsOneOf(table_.columns()[column].key, loose_keys)) return false;
+      for (size_t row = 0; row < table_.row_count(); ++row) {
+        if (fits(table_.cell(row, column))) return false;
+      }
+    }
+    return true;
+  }
 
   // Whether a setting stands in for the column, or the command has no use for it.
   bool IsSpared(FieldId id) const {
@@ -159,7 +183,11 @@ class BookReader {
       case kMarketKind:
         return given_.market_kind.has_value();
       case kMultiplier:
-        return !columns_[kPosition];
+        return !columns_[kPosition] || HoldsSomethingElse(id, "contractsize lotsize", IsNumber);
+      case kSide:
+        return !columns_[kPosition] || HoldsSomethingElse(id, kFields[id].keys, [](auto text) {
+          return ReadSide(text).value_or(0) != 0;
+        });
       default:
         return false;
     }
@@ -215,6 +243,20 @@ class BookReader {
     messages_.Say("as of ", clock.Format(*clock.At(*given_.as_of, clock.close)),
                   "; a date alone expires at ", clock.Format(expiry_time()), " and goes ex at ",
                   clock.Format(clock.open), ", and a time without a zone is in that zone");
+  }
+
+  absl::Status CheckOneSpot() {
+    const std::vector<std::string>& names = book_.underlyings;
+    if (!given_.spot || given_.has_vols || names.size() < 3) return absl::OkStatus();
+    const auto other = std::ranges::find_if(names, [&](const std::string& name) {
+      return !SameUnderlying(name, names[1]) && !SameUnderlying(names[1], name);
+    });
+    if (other == names.end()) return absl::OkStatus();
+    const std::string fact = absl::StrCat(Setting("spot"), " stands for both ", Quoted(names[1]),
+                                          " and ", Quoted(*other));
+    if (needs_ == Needs::kBook) return Unreadable(fact, "; give a column \"spot\" instead");
+    messages_.Say(fact);
+    return absl::OkStatus();
   }
 
   absl::Status ReadAsOf() {
@@ -365,7 +407,14 @@ class BookReader {
   }
 
   static double ReadPosition(const auto& read) {
-    return read(kPosition, "invalid_position", ReadAmount, 0.0) *
+    const double side = read(kSide, "invalid_position", ReadSide, 0.0);
+    const auto count = [&](absl::string_view text, const Notation& how) -> absl::StatusOr<double> {
+      THEO_ASSIGN_OR_RETURN(const double held, ReadAmount(text, how));
+      if (side > 0 && held < 0)
+        return Unreadable(Quoted(text), " is negative, and the side is long");
+      return side < 0 ? -std::abs(held) : held;
+    };
+    return read(kPosition, "invalid_position", count, 0.0) *
            read(kMultiplier, "invalid_position", ReadPositiveAmount, 1.0);
   }
 

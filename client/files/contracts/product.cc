@@ -20,24 +20,24 @@ namespace {
 // docs/chains.md explains the columns.
 constexpr char kBuiltIn[] = R"(
 root,underlying,kind,style,settlement,overnight_since,calendar,unit
-SPX,SPX,index,european,open,2021-11-21,,
-SPXW SPXQ SPXPM,SPX,index,european,close,2021-11-21,,
-XSP,,index,european,close,2022-12-11,,
-VIX VIXW,VIX,future,european,open,2021-11-21,,
-RUT,RUT,index,european,open,2026-02-08,,
-RUTW RUTQ,RUT,index,european,close,2026-02-08,,
-MRUT,,index,european,close,2026-02-08,,
-NDX,NDX,index,european,open,,,
-NDXP,NDX,index,european,close,,,
-DJX,DJX,index,european,open,,,
-DJXW,DJX,index,european,close,,,
-OEX,OEX,index,american,close,,,
-XEO,OEX,index,european,close,,,
-CBTX,CBTX,index,european,open,,,
-CBTXW,CBTX,index,european,close,,,
-MBTX,MBTX,index,european,open,,,
-MBTXW,MBTX,index,european,close,,,
-NANOS XND NQX MXEA MXEF,,index,european,close,,,
+SPX,SPX,index,european,open,2021-11-21,XNYS,
+SPXW SPXQ SPXPM,SPX,index,european,close,2021-11-21,XNYS,
+XSP,,index,european,close,2022-12-11,XNYS,
+VIX VIXW,VIX,future,european,open,2021-11-21,XNYS,
+RUT,RUT,index,european,open,2026-02-08,XNYS,
+RUTW RUTQ,RUT,index,european,close,2026-02-08,XNYS,
+MRUT,,index,european,close,2026-02-08,XNYS,
+NDX,NDX,index,european,open,,XNYS,
+NDXP,NDX,index,european,close,,XNYS,
+DJX,DJX,index,european,open,,XNYS,
+DJXW,DJX,index,european,close,,XNYS,
+OEX,OEX,index,american,close,,XNYS,
+XEO,OEX,index,european,close,,XNYS,
+CBTX,CBTX,index,european,open,,XNYS,
+CBTXW,CBTX,index,european,close,,XNYS,
+MBTX,MBTX,index,european,open,,XNYS,
+MBTXW,MBTX,index,european,close,,XNYS,
+NANOS XND NQX MXEA MXEF,,index,european,close,,XNYS,
 NIFTY BANKNIFTY,,index,european,close,,XNSE,
 *-USD,,future,european,08:00,,24/7,coin
 *-USDC *-USDT,,future,european,08:00,,24/7,)";
@@ -119,19 +119,21 @@ Product Products::Of(absl::string_view root) const {
   const bool adjusted = row == nullptr && root.size() > 1 && absl::ascii_isdigit(root.back()) &&
                         absl::ascii_isalpha(root[root.size() - 2]);
   Product product = row != nullptr ? *row : Product{.adjusted = adjusted};
+  product.by_ending = product.root.starts_with('*');
   product.root = std::string(root);
   if (product.underlying.empty())
     product.underlying = product.root.substr(0, root.size() - adjusted);
   return product;
 }
 
-std::string Products::RootOn(const std::string& underlying, absl::CivilDay expiry) const {
+std::string Products::RootOn(const std::string& underlying, absl::CivilDay expiry,
+                             std::optional<bool> settles_at_open) const {
   // The third Friday; or the Saturday after it, as once was usual.
   const absl::CivilDay first(expiry.year(), expiry.month(), 1);
   const auto past_third_friday =
       expiry - (absl::NextWeekday(first - 1, absl::Weekday::friday) + 14);
-  if (past_third_friday == 0 || past_third_friday == 1 || !Of(underlying).settles_at_open)
-    return underlying;
+  const bool monthly = settles_at_open.value_or(past_third_friday == 0 || past_third_friday == 1);
+  if (monthly || !Of(underlying).settles_at_open) return underlying;
   const auto other = std::ranges::find_if(rows_, [&](const Product& row) {
     return row.underlying == underlying && !row.settles_at_open;
   });

@@ -32,8 +32,9 @@ struct Product {
   bool settles_at_open = false;
   std::optional<absl::Duration> settles_at;
 
-  bool listed = false;    // The table has its root.
-  bool adjusted = false;  // After a split or merger: it may deliver other than 100 shares.
+  bool listed = false;     // The table has its root.
+  bool by_ending = false;  // But only as one of many, such as *-USD.
+  bool adjusted = false;   // After a split or merger: it may deliver other than 100 shares.
 };
 
 class Products {
@@ -44,8 +45,9 @@ class Products {
   Product Of(absl::string_view root) const;
 
   // The root of an expiry, where a file gives only the underlying: an index whose monthly options
-  // settle at the open has another root for the other days.
-  std::string RootOn(const std::string& underlying, absl::CivilDay expiry) const;
+  // settle at the open has another root for the rest. Unless the file says, the day tells which.
+  std::string RootOn(const std::string& underlying, absl::CivilDay expiry,
+                     std::optional<bool> settles_at_open) const;
 
  private:
   absl::Status Add(std::string bytes, Messages& messages);

@@ -1,5 +1,6 @@
 #include "client/files/contracts/symbol.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -79,15 +80,16 @@ std::optional<Symbol> ReadAs(const Form& form, const std::string& text) {
   const int month = letter < 0 ? Month(part('M')) : letter % 12 + 1;
   const bool call = letter < 0 ? part('T') == "C" : letter < 12;
   if (!part('P').empty()) strike /= std::pow(10, part('P')[0] - 'A' + 1);
-  if (part('K').size() == 8 && !absl::StrContains(part('K'), '.') && form.currency == nullptr)
-    strike /= 1000;
+  const bool padded =
+      part('K').size() == 8 && !absl::StrContains(part('K'), '.') && form.currency == nullptr;
+  if (padded) strike /= 1000;
   std::string root(part('R'));
   while (root.ends_with('.')) root.pop_back();
   if (form.currency != nullptr)
     absl::StrAppend(&root, "-", part('Q').empty() ? form.currency : part('Q'));
   const absl::CivilDay expiry(2000 + year, month, day);
   if (expiry.month() != month || expiry.day() != day || !(strike > 0)) return std::nullopt;
-  return Symbol{root, expiry, call ? OptionType::kCall : OptionType::kPut, strike};
+  return Symbol{root, expiry, call ? OptionType::kCall : OptionType::kPut, strike, padded};
 }
 
 }  // namespace
@@ -100,6 +102,23 @@ std::optional<Symbol> ReadSymbol(absl::string_view text) {
     if (std::optional<Symbol> symbol = ReadAs(form, upper)) return symbol;
   }
   return std::nullopt;
+}
+
+std::string RootNamed(absl::string_view name) {
+  static const RE2 marks(R"(^(?:I:|[\^$_.]+)|(?:\.X|(?: US)? (?:INDEX|EQUITY))$)");
+  std::string root = absl::AsciiStrToUpper(Plain(name));
+  if (!std::ranges::all_of(root, absl::ascii_isalpha)) RE2::GlobalReplace(&root, marks, "");
+  return root == "GSPC" ? "SPX" : root;
+}
+
+bool SameUnderlying(absl::string_view name, absl::string_view underlying) {
+  static const RE2 ticker(R"(^(?:[A-Z]+:)?\W*([A-Z]+|\d+))");
+  std::string own, other;
+  if (!RE2::PartialMatch(absl::AsciiStrToUpper(name), ticker, &own) ||
+      !RE2::PartialMatch(absl::AsciiStrToUpper(underlying), ticker, &other)) {
+    return true;
+  }
+  return own == other || (own.starts_with(other) && IsOneOf(own.substr(other.size()), "W P Q PM"));
 }
 
 std::string FormatSymbol(const Symbol& symbol) {

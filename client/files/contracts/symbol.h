@@ -15,10 +15,17 @@ struct Symbol {
   absl::CivilDay expiry;
   OptionType type;
   double strike;
+  bool padded = false;  // The strike had the OCC's eight digits, so its unit is beyond doubt.
 };
 
 // Reads the forms that docs/chains.md lists.
 std::optional<Symbol> ReadSymbol(absl::string_view text);
+
+// An underlying's name without a vendor's marks: SPX for $SPX.X, I:SPX or SPX Index.
+std::string RootNamed(absl::string_view name);
+
+// `name` may be a weekly root or a whole symbol. An empty one agrees with any.
+bool SameUnderlying(absl::string_view name, absl::string_view underlying);
 
 // The OCC's compact form.
 std::string FormatSymbol(const Symbol& symbol);

@@ -9,11 +9,13 @@ constexpr absl::Duration kQuotedPastClose = absl::Minutes(15);
 constexpr absl::Duration kOvernightOpen = absl::Minutes(20 * 60 + 15);
 constexpr absl::Duration kOvernightClose = absl::Hours(17);
 
-// A contract without a root is of no known exchange.
-Calendar::Pointer CalendarOf(const Product& product, const market::MarketHours& given) {
+// The symbols' forms are American. A root in a column is too, unless the user names another zone.
+Calendar::Pointer CalendarOf(const Product& product, bool in_symbols,
+                             const market::MarketHours& given) {
   if (product.calendar != nullptr) return product.calendar;
   if (given.calendar != nullptr) return given.calendar;
-  if (product.root.empty() || given.zone_name != market::MarketHours().zone_name) return nullptr;
+  const bool abroad = !in_symbols && given.zone_name != market::MarketHours().zone_name;
+  if (product.root.empty() || abroad) return nullptr;
   return Calendar::Named("XNYS").value_or(nullptr);
 }
 
@@ -23,10 +25,10 @@ Moment LocalTime(absl::Time time, const market::MarketHours& hours) {
 
 }  // namespace
 
-TradingHours::TradingHours(const Product& product, const Assumptions& given)
+TradingHours::TradingHours(const Product& product, bool in_symbols, const Assumptions& given)
     : clock_(given.clock),
       exchange_{given.clock.zone_name},
-      calendar_(CalendarOf(product, given.clock)),
+      calendar_(CalendarOf(product, in_symbols, given.clock)),
       always_open_(product.always_open()),
       overnight_since_(product.overnight_since) {
   if (calendar_ != nullptr) {
@@ -36,10 +38,20 @@ TradingHours::TradingHours(const Product& product, const Assumptions& given)
   expires_at_ = product.settles_at_open ? exchange_.open : product.settles_at;
   if (always_open_) exchange_.close = expires_at_.value_or(exchange_.close);
   if (!given.has_time_zone) clock_ = exchange_;
+  expiries_ = {exchange_.zone_name, exchange_.open, product.settles_at.value_or(exchange_.close)};
   if (given.expiry_time) {
-    expires_at_ = given.expiry_time;
-    exchange_.zone_name = clock_.zone_name;
+    expires_at_ = expiries_.close = *given.expiry_time;
+    expiries_.zone_name = clock_.zone_name;
   }
+}
+
+Moment TradingHours::WithoutMidnight(const Moment& expiry) const {
+  if (!expiry.time_of_day || !expiry.zone) return expiry;
+  if (expiry.time_of_day == absl::ZeroDuration()) return {expiry.day};
+  const absl::StatusOr<absl::Time> time = clock_.At(expiry, {});
+  if (!time.ok()) return expiry;
+  const Moment local = LocalTime(*time, exchange_);
+  return local.time_of_day == absl::ZeroDuration() ? Moment{local.day} : expiry;
 }
 
 absl::CivilDay TradingHours::DayOf(absl::Time time) const { return LocalTime(time, clock_).day; }
@@ -58,12 +70,12 @@ absl::Duration TradingHours::CloseOn(absl::CivilDay day) const {
 }
 
 absl::StatusOr<absl::Time> TradingHours::Expiry(const Moment& expiry) const {
-  return (expiry.time_of_day ? clock_ : exchange_)
+  return (expiry.time_of_day ? clock_ : expiries_)
       .At(expiry, expires_at_.value_or(CloseOn(expiry.day)));
 }
 
 std::string TradingHours::UsualExpiry() const {
-  return exchange_.Format(expires_at_.value_or(exchange_.close));
+  return expiries_.Format(expires_at_.value_or(exchange_.close));
 }
 
 absl::StatusOr<absl::Time> TradingHours::Stamp(const Moment& stamp) const {

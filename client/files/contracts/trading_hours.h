@@ -14,12 +14,18 @@ namespace theo::files {
 // Without a calendar or beyond its table, each weekday has the regular hours.
 class TradingHours {
  public:
-  TradingHours(const Product& product, const Assumptions& given);
+  // `in_symbols`: the root was read from an option's symbol.
+  TradingHours(const Product& product, bool in_symbols, const Assumptions& given);
+
+  // Their close is the hour at which a date expires, unless that is the open.
+  const market::MarketHours& expiries() const { return expiries_; }
 
   // The zone of times that name none.
   const market::MarketHours& clock() const { return clock_; }
   absl::CivilDay DayOf(absl::Time time) const;
 
+  // Nothing expires at midnight, so that stands for the date alone.
+  Moment WithoutMidnight(const Moment& expiry) const;
   absl::StatusOr<absl::Time> Expiry(const Moment& expiry) const;
   // "16:00 America/New_York".
   std::string UsualExpiry() const;
@@ -35,7 +41,8 @@ class TradingHours {
   absl::Duration CloseOn(absl::CivilDay day) const;
 
   market::MarketHours clock_;
-  market::MarketHours exchange_;              // Its regular hours.
+  market::MarketHours exchange_;  // Its regular hours.
+  market::MarketHours expiries_;
   Calendar::Pointer calendar_;                // May be null.
   std::optional<absl::Duration> expires_at_;  // Else at the day's close.
   bool always_open_;

@@ -56,7 +56,7 @@ class Gatherer {
       for (const Json& item : value) Walk(item, key, /*listed=*/true);
     } else if (!value.is_object() || AddColumns(value)) {
       return;
-    } else if (HoldsRecords(value)) {
+    } else if (HoldsRecords(value) && !(listed && HoldsOnlyDetails(value))) {
       const size_t outer = around_.size();
       const bool keyed = IsKeyedList(value);
       if (!keyed) Flatten(value, "", "", /*outside=*/true, around_);
@@ -112,6 +112,30 @@ class Gatherer {
     const auto [entry, is_new] = known_names_.try_emplace(name);
     if (is_new) entry->second = known_(NameColumn(name).key);
     return entry->second;
+  }
+
+  size_t KnownScalars(const Json& object) {
+    size_t known = 0;
+    for (const auto& [name, value] : object.items())
+      known += object.is_object() && !value.is_structured() && Knows(name);
+    return known;
+  }
+
+  bool HoldsContracts(const Json& value) {
+    constexpr size_t kFewestFields = 3;
+    return std::any_of(value.begin(), value.end(), [&](const Json& member) {
+      return member.is_structured() &&
+             (KnownScalars(member) >= kFewestFields || HoldsContracts(member));
+    });
+  }
+
+  // A contract may have lists of its own, such as of its deliverables.
+  bool HoldsOnlyDetails(const Json& object) {
+    constexpr size_t kFewestFields = 5;
+    if (KnownScalars(object) < kFewestFields) return false;
+    return std::none_of(object.begin(), object.end(), [&](const Json& member) {
+      return HoldsRecords(member) && HoldsContracts(member);
+    });
   }
 
   // A nested field goes by its own name, unless that is taken or its whole path says more.
