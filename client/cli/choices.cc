@@ -137,7 +137,8 @@ absl::StatusOr<Invocation> MakeInvocation(Flags& flags,
                    .surface = std::move(surface),
                    .ssr = flags.ssr};
   THEO_ASSIGN_OR_RETURN(asked.assumptions, files::ReadAssumptions(flags.assumptions, absl::Now()));
-  if (asked.surface) TakeClock(asked.surface->reader.surface().market, asked.assumptions);
+  if (asked.surface)
+    TakeClock(asked.surface->reader.surface().market, asked.surface->hours, asked.assumptions);
   const bool greeks = flags.greeks || files::IsOneOf(flags.command, "chain fit");
   THEO_ASSIGN_OR_RETURN(asked.columns, ChooseColumns(greeks, flags.added_columns));
   THEO_ASSIGN_OR_RETURN(asked.daemon, ChooseDaemon(flags));

@@ -108,6 +108,24 @@ TEST_F(Fit, ScenarioAndRiskTakeTheSurface) {
   EXPECT_EQ(OnSurface("price", book, "--rate 3%").status, 2);
 }
 
+TEST_F(Fit, ASurfacePricesNoOtherUnderlying) {
+  ASSERT_EQ(FitExample().status, 0);
+  const TheoOutcome run = OnSurface("risk",
+                                    "underlying,type,strike,expiry,position\n"
+                                    "XYZ,put,230,2026-06-18,1\nXYZA,stock,,,1\n");
+  EXPECT_THAT(run.Column("status"), ElementsAre("ok", "no_surface"));
+  EXPECT_THAT(run.err, HasSubstr(R"(has nothing for "XYZA")"));
+}
+
+TEST_F(Fit, ASurfaceKeepsItsProductsHours) {
+  ASSERT_EQ(FitExample("--time-zone Asia/Kolkata --expiry-time 15:30").status, 0);
+  const TheoOutcome run = OnSurface("price",
+                                    "type,strike,expiry\nput,250,2026-04-20\n"
+                                    "put,250,2026-04-20 15:30\nput,250,2026-04-20T10:00Z\n");
+  ASSERT_THAT(run.Column("status"), ElementsAre("ok", "ok", "ok")) << run.err;
+  EXPECT_THAT(run.Column("price"), Each(run.rows[2].at("price")));
+}
+
 TEST_F(Fit, WatchMovesTheSurfacesVolsWithEachTick) {
   ASSERT_EQ(FitExample("--calendar XNYS").status, 0);
   const std::string table = "type,strike,expiry\nput,230,2026-06-18\n";

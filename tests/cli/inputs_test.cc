@@ -106,6 +106,16 @@ TEST(Inputs, TotalsWarnOfMixedDeltasAndRefuseAnEmptyBook) {
   EXPECT_THAT(empty.err, HasSubstr("at least one row"));
 }
 
+TEST(Inputs, TotalsAddNoCoinToCurrency) {
+  const std::string coin =
+      "market_kind,type,spot,strike,years,rate,vol,position\ncoin,put,100,100,1,0,0.2,1\n";
+  EXPECT_EQ(RunTheo({"scenario", "-", "--totals"}, coin).status, 0);
+  const TheoOutcome run =
+      RunTheo({"scenario", "-", "--totals"}, coin + "spot,put,100,100,1,0,0.2,1\n");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, HasSubstr("cannot add premiums in one coin"));
+}
+
 TEST(Inputs, VolSlopesMoveSmartDeltaAndScenarios) {
   const std::string table =
       "type,spot,strike,years,rate,vol,Vol Slope\ncall,100,100,1,0.04,0.25,-40%\n"

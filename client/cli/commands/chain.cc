@@ -20,6 +20,9 @@ absl::StatusOr<files::Chain> LoadChain(const Invocation& asked, files::Messages&
                         files::ReadChain(std::move(bytes), asked.assumptions, messages));
   SetKinds(asked.assumptions, chain);
   THEO_RETURN_IF_ERROR(SetRates(asked.assumptions, chain, messages));
+  if (asked.layout == files::Layout::kCsv && asked.assumptions.has_variance_clock())
+    messages.Say(
+        "the output does not hold the clock; give the same, and --as-of, to price these vols");
   return chain;
 }
 

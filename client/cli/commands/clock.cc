@@ -56,12 +56,10 @@ absl::StatusOr<Market> ClockFrom(const files::Assumptions& given, absl::Time as_
   return clock;
 }
 
-void TakeClock(const Market& clock, files::Assumptions& given) {
-  if (clock.calendar != nullptr) {
-    const std::string zone = given.clock.zone_name;
-    given.clock = market::MarketHours::Of(clock.calendar);
-    if (given.has_time_zone) given.clock.zone_name = zone;
-  }
+void TakeClock(const Market& clock, const market::MarketHours& hours, files::Assumptions& given) {
+  const std::string zone = given.clock.zone_name;
+  given.clock = clock.calendar != nullptr ? market::MarketHours::Of(clock.calendar) : hours;
+  if (given.has_time_zone) given.clock.zone_name = zone;
   given.closed_weight = clock.closed_weight;
   if (const std::optional<Curve>& curve = clock.variance_curve) {
     for (size_t i = 0; i < curve->years.size(); ++i)

@@ -14,8 +14,8 @@ absl::StatusOr<v1::Market> ClockOf(const files::Assumptions& given);
 // Likewise, as the engine has it from `as_of` on, with its pillars and events in years.
 absl::StatusOr<Market> ClockFrom(const files::Assumptions& given, absl::Time as_of);
 
-// Its inverse.
-void TakeClock(const Market& clock, files::Assumptions& given);
+// Its inverse. `hours` serve where the clock has no calendar.
+void TakeClock(const Market& clock, const market::MarketHours& hours, files::Assumptions& given);
 
 // Gives the fields of ClockOf to the market of `option`.
 void AddClock(const v1::Market& clock, const files::Option& option, v1::Market& market);

@@ -1,5 +1,6 @@
 // `theo scenario`.
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -59,6 +60,19 @@ void WarnOfMixedUnderlyings(const files::Book& book, const ResultColumns& column
   if (held.size() < 2 || std::ranges::none_of(columns, &ResultColumn::per_spot)) return;
   messages.Say("the totals add the deltas and gammas of ", held.size(),
                " different underlyings or spots, so they are no hedge in any one of them");
+}
+
+absl::Status CheckOneUnit(const files::Book& book) {
+  std::set<std::optional<uint32_t>> units;  // A coin by its underlying, or else the currency.
+  for (const files::Option& option : book.options) {
+    if (option.status != files::kOk) continue;
+    units.insert(option.market_kind == MarketKind::kCoin ? std::optional(option.underlying)
+                                                         : std::nullopt);
+  }
+  if (units.size() <= 1) return absl::OkStatus();
+  return files::Unreadable(
+      "--totals cannot add premiums in one coin to those in another, or in currency; split the "
+      "file, or use `theo risk`");
 }
 
 absl::Status RunRows(const Invocation& asked, const files::ContractTable& input,
@@ -129,6 +143,7 @@ absl::Status RunScenario(const Invocation& asked, const Shifts& ladder, bool tot
     return files::Unreadable("the output would have ", rows, " rows, and the limit is ", kMaxRows,
                              "; use --totals or fewer shifts");
   }
+  if (totals) THEO_RETURN_IF_ERROR(CheckOneUnit(input.book));
   WarnOfPassedDividends(input.book, ladder, messages);
   if (totals) WarnOfMixedUnderlyings(input.book, asked.columns, messages);
   THEO_ASSIGN_OR_RETURN(Pricer pricer, Pricer::Open(asked, messages));

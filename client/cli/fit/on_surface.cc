@@ -1,13 +1,14 @@
 #include "client/cli/fit/on_surface.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/commands/results.h"
 #include "client/cli/fit/carry.h"
 #include "client/cli/fit/surface_file.h"
+#include "client/files/contracts/symbol.h"
 #include "client/files/table/status.h"
 #include "client/files/table/text.h"
 #include "engine/pricing/market/day_count.h"
@@ -30,15 +31,20 @@ absl::StatusOr<std::map<double, std::vector<double>>> ListedExpiries(
   return listed;
 }
 
-void WarnOfOtherUnderlyings(const StoredSurface& stored, const files::Book& book,
-                            files::Messages& messages) {
-  // A cell may hold a weekly root, or a whole symbol.
-  const auto other = std::ranges::find_if(book.underlyings, [&](const std::string& name) {
-    return !name.empty() && !absl::StrContains(name, stored.underlying);
-  });
-  if (other == book.underlyings.end()) return;
-  messages.Say("the surface is of ", stored.underlying, ", and also prices the rows of ",
-               files::Quoted(*other));
+void FailOtherUnderlyings(const StoredSurface& stored, files::Book& book,
+                          files::Messages& messages) {
+  std::vector<bool> others;
+  for (const std::string& name : book.underlyings) {
+    const bool other = !files::SameUnderlying(name, stored.underlying);
+    if (other && std::ranges::none_of(others, std::identity())) {
+      messages.Say("the surface is of ", stored.underlying, ", and has nothing for ",
+                   files::Quoted(name));
+    }
+    others.push_back(other);
+  }
+  for (files::Option& option : book.options) {
+    if (option.status == files::kOk && others[option.underlying]) option.status = "no_surface";
+  }
 }
 
 }  // namespace
@@ -62,7 +68,7 @@ absl::StatusOr<files::ContractTable> LoadPriceable(const Invocation& asked, file
   given.has_vols = true;
   given.usual_style = stored.style;
   THEO_ASSIGN_OR_RETURN(files::ContractTable input, load(asked.file, needs, given, messages));
-  WarnOfOtherUnderlyings(stored, input.book, messages);
+  FailOtherUnderlyings(stored, input.book, messages);
 
   THEO_ASSIGN_OR_RETURN(const auto listed, ListedExpiries(stored, given));
   size_t ambiguous = 0;

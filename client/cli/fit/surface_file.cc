@@ -62,6 +62,22 @@ Dividend ReadDividend(const Json& entry, KeyReader& read) {
   return dividend;
 }
 
+market::MarketHours ReadHours(const Json& root, KeyReader& read) {
+  market::MarketHours hours;
+  if (root.contains("time_zone")) {
+    hours.zone_name = read.Get<std::string>(root, "time_zone");
+    if (!market::LoadZone(hours.zone_name).ok())
+      read.Fail("time_zone", "must be a zone, such as Asia/Kolkata");
+  }
+  if (root.contains("close")) {
+    const absl::StatusOr<absl::Duration> close =
+        files::ReadTimeOfDay(read.Get<std::string>(root, "close"));
+    if (!close.ok()) read.Fail("close", "must be a time of day, such as 16:00");
+    hours.close = close.value_or(hours.close);
+  }
+  return hours;
+}
+
 Market ReadClock(const Json& root, absl::Time as_of, KeyReader& read) {
   Market clock = {.valuation_time = as_of};
   if (root.contains("calendar")) {
@@ -123,6 +139,7 @@ absl::StatusOr<StoredSurface> ParseSurface(const Json& root) {
       files::ReadMarketKind(read.Get<std::string>(root, "market_kind"));
   if (!kind.ok()) read.Fail("market_kind", "must be spot, future, margined or coin");
   std::string underlying = read.Get<std::string>(root, "underlying");
+  market::MarketHours hours = ReadHours(root, read);
 
   Surface surface = {ReadClock(root, as_of, read), read.Get<bool>(root, "on_futures")};
   surface.market.spot = read.Get<double>(root, "spot");
@@ -142,7 +159,8 @@ absl::StatusOr<StoredSurface> ParseSurface(const Json& root) {
   }
   THEO_RETURN_IF_ERROR(read.status());
   THEO_ASSIGN_OR_RETURN(fit::SurfaceReader reader, fit::SurfaceReader::Make(std::move(surface)));
-  return StoredSurface{std::move(underlying), *style, *kind, std::move(dates), std::move(reader)};
+  return StoredSurface{std::move(underlying), *style,           *kind,
+                       std::move(hours),      std::move(dates), std::move(reader)};
 }
 
 absl::StatusOr<StoredSurface> ReadSurfaceFile(const std::string& path, files::Messages& messages) {
@@ -165,6 +183,9 @@ absl::Status SaveSurface(const StoredSurface& stored, const std::vector<ExpiryFi
       {"version", kVersion},
       {"underlying", stored.underlying},
       {"as_of", absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", stored.as_of(), absl::UTCTimeZone())},
+      {"time_zone", stored.hours.zone_name},
+      {"close",
+       absl::FormatTime("%H:%M:%S", absl::UnixEpoch() + stored.hours.close, absl::UTCTimeZone())},
       {"style", std::string(files::Name(stored.style))},
       {"market_kind", std::string(files::Name(stored.market_kind))},
       {"spot", *surface.market.spot},

@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "client/files/table/messages.h"
 #include "engine/pricing/fit/surface_reader.h"
+#include "engine/pricing/market/dates.h"
 
 namespace theo::cli {
 
@@ -18,6 +19,7 @@ struct StoredSurface {
   std::string underlying;
   ExerciseStyle style;
   MarketKind market_kind;
+  market::MarketHours hours;          // Of its contracts: the zone and the close.
   std::vector<absl::CivilDay> dates;  // Of the surface's expiries, as they are listed.
   fit::SurfaceReader reader;
 };
