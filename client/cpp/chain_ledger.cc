@@ -21,6 +21,15 @@ absl::Status UnknownChain(std::uint32_t chain_id) {
   return absl::NotFoundError(absl::StrCat("chain ", chain_id, " is not registered"));
 }
 
+bool HasContracts(const v1::ChainUpdate& update) {
+  return update.has_registration() || update.amendment().has_contracts();
+}
+
+bool GoesByContract(const v1::Amendment& change) {
+  return !change.vols().empty() || !change.vol_slopes().empty() || !change.vol_spots().empty() ||
+         !change.future_indices().empty() || change.has_option_vols() || change.has_quotes();
+}
+
 // Versions ascend in `updates`.
 auto FindVersion(std::deque<v1::ChainUpdate>& updates, std::uint64_t version) {
   const auto found = std::ranges::lower_bound(updates, version, {}, &v1::ChainUpdate::version);
@@ -60,6 +69,11 @@ absl::StatusOr<std::uint64_t> ChainLedger::Amend(std::uint32_t chain_id, v1::Ame
   if (!chain.ok()) return chain.status();
   v1::ChainUpdate update;
   *update.mutable_amendment() = std::move(amendment);
+  const std::deque<v1::ChainUpdate>& earlier = (*chain)->unanswered;
+  if (!HasContracts(update) && GoesByContract(update.amendment())) {
+    const auto listing = std::find_if(earlier.rbegin(), earlier.rend(), HasContracts);
+    if (listing != earlier.rend()) update.set_contracts_version(listing->version());
+  }
   return Append(chain_id, **chain, std::move(update));
 }
 
@@ -103,6 +117,7 @@ void ChainLedger::StampQuotes(Chain& chain) {
   if (!newest.registration().has_quotes() && !newest.amendment().has_quotes()) return;
   v1::Quotes& quotes = newest.has_amendment() ? *newest.mutable_amendment()->mutable_quotes()
                                               : *newest.mutable_registration()->mutable_quotes();
+  chain.first_tick_after_quotes = chain.next_tick_id;
   const v1::Registration* inputs = nullptr;
   const google::protobuf::Timestamp* time = nullptr;
   const auto follow = [&](const v1::ChainUpdate& update) {
@@ -229,7 +244,9 @@ void ChainLedger::BringUpToDate(Chain& chain) {
   // The ticks are still needed after an older registration that is yet to be sent.
   const bool needed = std::ranges::any_of(chain.unanswered, &v1::ChainUpdate::has_registration);
   for (auto& [future, newest] : chain.ticks) {
-    newest.unsent &= needed;
+    // Or to keep the quotes from moving the spot again.
+    newest.unsent &= needed || (registration.has_quotes() &&
+                                newest.tick.tick_id() >= chain.first_tick_after_quotes);
     if (newest.tick.tick_id() <= registered_id) continue;
     if (std::cmp_less(future, registration.futures_size())) {
       registration.set_futures(static_cast<int>(future), newest.tick.spot());

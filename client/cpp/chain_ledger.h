@@ -59,6 +59,7 @@ class ChainLedger {
     std::deque<v1::ChainUpdate> unanswered;
     // Registrations take tick ids too, so the greater id tells whose spot is newer.
     std::uint64_t next_tick_id = 0;
+    std::uint64_t first_tick_after_quotes = 0;
     std::map<std::uint32_t, NewestTick> ticks;  // By future.
     bool attached = false;
     bool lacks_room = false;  // From such a refusal until the chain is next answered.

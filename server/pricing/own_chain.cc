@@ -30,12 +30,14 @@ OwnChain::OwnChain(const Stream& stream, uint32_t id)
       chain_(stream.engine.NewChain([this] { OnReady(); }, stream.account)) {}
 
 absl::Status OwnChain::Update(v1::ChainUpdate& message, Clock::time_point arrival) {
-  Change change = {.version = message.version(),
-                   .arrival = arrival,
-                   .registers = message.has_registration(),
-                   .futures = message.registration().futures_size(),
-                   .ticks_before = ticks_,
-                   .now = absl::Now()};
+  Change change = {
+      .version = message.version(),
+      .arrival = arrival,
+      .registers = message.has_registration(),
+      .has_contracts = message.has_registration() || message.amendment().has_contracts(),
+      .futures = message.registration().futures_size(),
+      .ticks_before = ticks_,
+      .now = absl::Now()};
   if (RegistrationAhead() == nullptr) change.spots = given_spots_;
   if (!preparing_) return Start(change, message);
   change.message = std::move(message);
@@ -60,6 +62,11 @@ absl::Status OwnChain::Wait(Change change) {
 absl::Status OwnChain::Start(Change& change, v1::ChainUpdate& message) {
   if (!change.registers && !inputs_)
     return absl::NotFoundError(absl::StrCat("chain ", id_, " is not registered"));
+  if (!change.has_contracts && message.contracts_version() > contracts_version_) {
+    return absl::FailedPreconditionError(absl::StrCat("this is for the contracts of version ",
+                                                      message.contracts_version(),
+                                                      ", which was refused"));
+  }
   THEO_ASSIGN_OR_RETURN(Registration inputs, change.registers
                                                  ? Registration(*message.mutable_registration())
                                                  : inputs_->Amended(*message.mutable_amendment()));
@@ -96,7 +103,9 @@ void OwnChain::OnPrepared(const absl::Status& status, SurfaceWork& work) {
     const Registration& inputs = inputs_.value();
     const bool ticks = change.has_quotes && !inputs.head().sheets();
     for (uint32_t future = 0; ticks && future < work.spots.size(); ++future) {
-      const bool overtaken = given_spots_[future] != inputs.quoted_at().spots[future];
+      // A tick that was given before an amendment may come after it, in the same message.
+      const bool overtaken = given_spots_[future] != inputs.quoted_at().spots[future] ||
+                             (change.registers && TickedSince(change, future));
       if (overtaken || work.spots[future] == chain_.spots()[future]) continue;
       chain_.TickFuture(future, work.spots[future], chain_.tick_id(), change.arrival).IgnoreError();
     }
@@ -125,6 +134,7 @@ absl::Status OwnChain::Commit(const Change& change, Registration inputs) {
   THEO_RETURN_IF_ERROR(change.registers ? Reset(change, inputs.head(), std::move(decoded))
                                         : chain_.Update(std::move(decoded), change.arrival));
   inputs_ = std::move(inputs);
+  if (change.has_contracts) contracts_version_ = change.version;
   awaits_sheets_ = true;
   return absl::OkStatus();
 }

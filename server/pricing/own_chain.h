@@ -60,6 +60,7 @@ class OwnChain {
     uint64_t version = 0;
     Clock::time_point arrival;
     bool registers = false;
+    bool has_contracts = false;
     int futures = 0;  // Of a registration.
     uint64_t ticks_before = 0;
     std::vector<double> spots;  // Those given. Empty where the chain had none that still count.
@@ -91,6 +92,7 @@ class OwnChain {
   LiveChain chain_;
   std::optional<Registration> inputs_;
   uint64_t registered_version_ = 0;
+  uint64_t contracts_version_ = 0;
   // The spot or futures as the client last gave them. Quotes may have moved the chain's since.
   std::vector<double> given_spots_;
   std::shared_ptr<const ChainSheets> unsent_;

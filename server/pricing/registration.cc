@@ -104,6 +104,10 @@ absl::Status Registration::TakeFromSurface(ChainInputs& inputs) const {
     return Invalid("the chain and its surface have different valuation times, so every other time ",
                    "of both must be an instant");
   }
+  if (surface_ && !head_.follow_clock() && own.valuation_time &&
+      own.valuation_time < surface.market.valuation_time) {
+    return Invalid("the surface is of a later time than the chain: move its valuation time too");
+  }
   if (own.valuation_time) request.market.valuation_time = own.valuation_time;
   request.market.dividend_yield = 0;
   request.market.yield_curve.reset();

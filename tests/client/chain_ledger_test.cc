@@ -59,6 +59,30 @@ TEST_F(ChainLedgerTest, WaitingTicksMergeAndUpdatesDoNot) {
   EXPECT_FALSE(ledger_.has_unsent());
 }
 
+TEST_F(ChainLedgerTest, VolsNameTheContractsThatMayYetBeRefused) {
+  Establish();
+  Amend(1, "vols: 0.1");
+  Amend(1, "contracts { strikes: 2 } vols: 0.2");
+  Amend(1, "vols: 0.3");
+  Amend(1, "rate: 0.1");
+  const v1::SubscribeRequest sent = Send();
+  std::vector<std::uint64_t> named;
+  for (const v1::ChainUpdate& update : sent.updates()) named.push_back(update.contracts_version());
+  EXPECT_THAT(named, ::testing::ElementsAre(0, 0, 3, 0));
+}
+
+TEST_F(ChainLedgerTest, ReplayRepeatsOnlyATickThatCameAfterTheQuotes) {
+  Establish();
+  Value(ledger_.Tick(1, 11));
+  Amend(1, "quotes { bids: 1 asks: 2 }");
+  Send();
+  Answer("results { chain_id: 1 version: 2 }");
+  EXPECT_EQ(Replay().ticks_size(), 0);
+  Value(ledger_.Tick(1, 11));
+  Send();
+  EXPECT_EQ(Replay().ticks_size(), 1);
+}
+
 TEST_F(ChainLedgerTest, ReplayFoldsInEveryAcceptedFieldAndTheLastTick) {
   Establish("market { spot: 10 rate: 0.1 dividends { years: 1 cash: 1 } } vols: 0.1");
   Amend(1, "contracts { strikes: [1, 2] } vols: [0.2, 0.3] dividend_yield: 0.01");

@@ -43,10 +43,13 @@ def test_quotes_in_and_theos_out(client):
     assert inside(event, **quotes()).all()
     np.testing.assert_allclose(fit.to_frame()["level"], 0.25, atol=1e-3)
 
-    # A Series goes by its labels, and those that it lacks have no quote.
+    # A Series goes by its labels.
     later = quotes(101, 0.3)
     some = {side: column[:5:-1] for side, column in later.items()}
-    fit, event = answer(subscription, subscription.amend("XYZ", **some))
+    with pytest.raises(ValueError, match="118 of the chain's 124 contracts"):
+        subscription.amend("XYZ", **some)
+    every = {side: column.reindex(CONTRACTS.index[::-1]) for side, column in some.items()}
+    fit, event = answer(subscription, subscription.amend("XYZ", **every))
     assert inside(event, **later).all()
     assert fit.spot == pytest.approx(101, abs=0.02)
 
@@ -106,6 +109,46 @@ def prices_at(subscription, version, tick):
             return event
 
 
+def test_quotes_are_fitted_at_the_spot_of_the_last_read(client):
+    subscription = client.subscribe()
+    market = {"spot": 100, "rate": 0.04, "max_spot_move": 0, "sheets": True}
+    subscription.register("XYZ", CONTRACTS, **market, **quotes())
+    subscription.wait("XYZ", 100, timeout=PATIENCE)
+    subscription.read("XYZ", 100.01)
+    subscription.read("XYZ", 100.05)
+    version = subscription.amend("XYZ", **quotes(100.05))
+    while not (
+        isinstance(e := subscription.receive(PATIENCE), theo.Fitted) and e.version == version
+    ):
+        assert not isinstance(e, theo.Refused | None)
+    assert e.spot == 100.05
+
+
+def test_a_tick_back_to_the_spot_of_the_quotes_outlasts_an_outage(tmp_path):
+    with Daemon(f"unix:{tmp_path}/socket") as daemon, theo.Client(daemon.address) as client:
+        subscription = client.subscribe()
+        version = subscription.register("XYZ", CONTRACTS, spot=100, rate=0.04, **quotes(101))
+        assert answer(subscription, version)[1].spot == pytest.approx(101, abs=0.02)
+        tick = subscription.tick("XYZ", 100)
+        assert prices_at(subscription, version, tick).spot == 100
+        daemon.kill()
+        daemon.start()
+        while not isinstance(subscription.receive(PATIENCE), theo.Reconnected | None):
+            pass
+        assert prices_at(subscription, version, tick).spot == 100
+
+
+def test_inputs_that_a_surface_overrides_or_outdates_are_named(client):
+    subscription = client.subscribe()
+    contracts = pd.read_csv(SAMPLES / "surface_prices.csv")[["type", "strike", "expiry"]]
+    on_surface = {"spot": 250, "surface": SAMPLES / "surface.json"}
+    with pytest.warns(UserWarning, match="rate is not used while the chain has a surface") as said:
+        subscription.register("XYZ", contracts, rate=0.1, **on_surface)
+    assert said[0].filename.endswith(("conftest.py", "test_live_surfaces.py"))
+    version = subscription.register("XYZ", contracts, as_of="2026-04-14", **on_surface)
+    assert "of a later time than the chain" in str(answer(subscription, version)[1].error)
+
+
 @pytest.mark.parametrize("most", [0, 0.1])
 def test_old_quotes_keep_their_spot_and_time(tmp_path, most):
     expected = black_scholes(
@@ -145,8 +188,8 @@ def test_expiries_on_different_futures_cannot_share_one(client, far, refused):
     version = subscription.register("own", CONTRACTS, future=CONTRACTS["years"], **market, **sides)
     fit, event = answer(subscription, version)
     assert inside(event, **sides).all()
-    for source in (sides, {"surface": fit.surface}):
-        event = answer(subscription, subscription.register("one", CONTRACTS, **market, **source))[1]
+    for source in (market | sides, {"spot": 100, "surface": fit.surface}):
+        event = answer(subscription, subscription.register("one", CONTRACTS, **source))[1]
         if refused:
             assert "its own place in futures" in str(event.error)
         else:

@@ -9,6 +9,7 @@ from google.protobuf import text_format
 
 from theo._pricing import frame, market
 from theo._pricing.inputs import PriceInputs
+from theo._pricing.on_surface import same_underlying
 from theo._pricing.table import Table
 from theo._subscriptions.updates import Update, fold
 from theo.v1 import subscription_pb2 as pb
@@ -27,6 +28,11 @@ def test_an_amendment_is_folded(case):
     newer = pb.ChainUpdate(amendment=text_format.Parse(change, pb.Amendment()))
     folded = fold(Update(accepted, None), Update(newer, None))
     assert folded.message.registration == text_format.Parse(after, pb.Registration())
+
+
+@pytest.mark.parametrize(("name", "underlying", "same"), rows("underlyings.csv"))
+def test_a_surface_serves_its_own_underlying(name, underlying, same):
+    assert same_underlying(name, underlying) == (same == "yes")
 
 
 @pytest.mark.parametrize(("as_of", "kind", "when", "hours"), rows("dates.csv"))

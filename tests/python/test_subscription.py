@@ -70,6 +70,40 @@ def test_new_contracts_bring_their_frame(client):
     assert list(event.to_frame()) == [*contracts, "price", "status"]
 
 
+def test_new_contracts_keep_the_style_and_name_what_they_lose(client):
+    subscription = client.subscribe()
+    subscription.register("XYZ", **PUT, style="american", vol_slope=-0.1)
+    with pytest.warns(UserWarning, match="their own vol_slope"):
+        version = subscription.amend("XYZ", type="put", strike=150, years=0.3, vol=0.25)
+    assert prices(subscription, version=version).valuations.price == pytest.approx(50)
+
+
+def test_vols_for_refused_contracts_are_refused_too(connect, own_daemon):
+    subscription = connect(own_daemon.address).subscribe(lease=PATIENCE)
+    subscription.register("XYZ", **PUT)
+    prices(subscription)
+    own_daemon.pause()
+    subscription.amend("XYZ", type="call", strike=90, expiry="2030-01-18", vol=0.2)
+    version = subscription.amend("XYZ", vol=0.9)
+    own_daemon.process.send_signal(signal.SIGCONT)
+    refused = until(subscription, theo.Refused, lambda event: event.version == version)
+    assert "which was refused" in str(refused.error)
+    assert_prices(prices(subscription, subscription.tick("XYZ", 101)), spot=101)
+
+
+def test_a_time_of_day_after_a_date_reads_the_dates_by_the_clock(client):
+    put = {name: value for name, value in PUT.items() if name != "years"}
+    put |= {"expiry": "2026-06-18", "dividends": "2026-04-16:5"}
+    subscription = client.subscribe()
+    subscription.register("XYZ", **put, as_of="2026-04-15")
+    version = subscription.amend("XYZ", as_of="2026-04-16T12:00")
+    expected = client.price(**put, as_of="2026-04-16T12:00").price
+    np.testing.assert_allclose(prices(subscription, version=version).valuations.price, expected)
+    subscription.register("XYZ", **put, as_of="2026-01-15")
+    with pytest.warns(UserWarning, match="an hour from their close"):
+        subscription.amend("XYZ", as_of="now")
+
+
 def test_wrong_input_is_refused_at_once(client):
     subscription = client.subscribe()
     subscription.register("XYZ", **PUT | {"rate": [0.01, 0.02]})

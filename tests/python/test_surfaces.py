@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import theo
+from support import PUT
 
 SURFACE = Path(__file__).parents[1] / "data/formats/v1/surface.json"
 THEO = Path(os.environ.get("THEOD", "")).with_name("theo")
@@ -112,7 +113,30 @@ def test_inputs_that_contradict_the_surface_are_refused(client, tmp_path):
         client.price(book(), surface=changed(tmp_path, on_futures=True), spot=100)
 
 
-def test_another_underlying_is_warned_of_at_the_callers_line():
-    with theo.Client() as client, pytest.warns(UserWarning, match="rows of 'OTHER'") as caught:
-        client.price(book(), surface=SURFACE, underlying="OTHER")
-    assert caught[0].filename == __file__
+def test_a_surface_prices_no_other_underlying(client):
+    rows = pd.DataFrame({"underlying": ["XYZ", "A", "B"], "type": ["put", "put", "stock"]})
+    risk = client.risk(rows, strike=250, years=0.1, position=1, surface=SURFACE)
+    assert risk["status"].tolist() == ["no_surface", "no_surface", "ok"]
+
+
+def test_a_surface_keeps_its_products_hours(client, tmp_path):
+    stored = json.loads(changed(tmp_path, time_zone="Asia/Kolkata", close="15:30:00").read_text())
+    stored.pop("calendar", None), stored.pop("closed_weight", None)
+    (tmp_path / "surface.json").write_text(json.dumps(stored))
+    expiry = ["2026-04-20", "2026-04-20 15:30", "2026-04-20T10:00Z"]
+    price = client.price(type="put", strike=250, expiry=expiry, surface=tmp_path / "surface.json")
+    assert price.price.tolist() == [price.price[2]] * 3
+
+
+def test_a_books_pitfalls_are_warned_of_at_the_callers_line():
+    rows = pd.DataFrame({"underlying": ["A", "B"], "position": 1} | PUT)
+    with theo.Client() as client:
+        with pytest.warns(UserWarning, match="one spot stands for both") as caught:
+            client.risk(rows, spot=100)
+        assert caught[0].filename == __file__
+        with pytest.warns(UserWarning, match="'Side' is not used"):
+            client.risk(rows.assign(Side=["Long", "Short"]))
+        with pytest.warns(UserWarning, match="'lot_size' is not used"):
+            client.risk(rows.assign(lot_size=100))
+        with pytest.raises(ValueError, match="cannot add premiums in one coin"):
+            client.scenario(rows.assign(market_kind=["coin", "spot"], rate=0))

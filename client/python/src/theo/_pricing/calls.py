@@ -21,6 +21,7 @@ from theo._pricing.inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
 from theo._pricing.results import Floats, ImpliedVols, Scenarios, Valuations
 from theo._pricing.table import Part, Rows, Table
 from theo.v1 import pricing_pb2 as pb
+from theo.v1.market_pb2 import MARKET_KIND_COIN
 from theo.v1.valuation_pb2 import (
     OPTION_STATUS_INVALID_VOL,
     OPTION_STATUS_NO_SURFACE,
@@ -191,6 +192,9 @@ class ScenarioCall(PricingCall):
         self._drop_spot = bool(table.inputs.get("drop_spot"))
         if self._totals and table.size == 0:
             raise ValueError("totals need at least one option")
+        if self._totals:
+            _check_one_unit(table)
+            pitfalls.warn_of_unread_positions(table)
         if self._totals and messages.PER_SPOT.intersection(self._names):
             pitfalls.warn_of_mixed_underlyings(table)
         if not self._drop_spot:
@@ -239,6 +243,16 @@ class ScenarioCall(PricingCall):
             f"{axis}_shift": grid.repeat(repeats)
             for axis, grid in zip(self._shifts, grids, strict=True)
         }
+
+
+def _check_one_unit(table: Table) -> None:
+    markets = (part.market for part in table.parts(table.size))
+    units = {m.underlying if m.kind == MARKET_KIND_COIN else None for m in markets}
+    if len(units) > 1:
+        raise ValueError(
+            "totals cannot add premiums in one coin to those in another, or in currency: "
+            "give each its own call, or use risk"
+        )
 
 
 def _shifts(table: Table, name: str) -> Floats:

@@ -37,10 +37,10 @@ class Hours:
 
     def by_the_clock(self) -> "Hours":
         """These, unless they stand for whole days."""
-        return self if isinstance(self.close, DayTimes) else Hours(listed=self.listed)
+        return self if _zone_of(self.close) else Hours(listed=self.listed)
 
     def expiry_nanos(self, expiry: object) -> int:
-        zone = self.close.zone if isinstance(self.close, DayTimes) else ZoneInfo(_ZONE)
+        zone = _zone_of(self.close) or ZoneInfo(_ZONE)
         day = _plain(expiry, zone)
         found = [
             at for at in self.listed if dt.datetime.fromtimestamp(at / 1e9, zone).date() == day
@@ -121,7 +121,10 @@ class Schedule:
         self._hours, self._sent, self._by_clock = hours, np.sort(sent), np.sort(by_clock)
 
     def by_the_clock(self) -> "Schedule":
-        return Schedule(self._dividends, self._hours.by_the_clock())
+        hours = self._hours.by_the_clock()
+        return (
+            Schedule(self._dividends, hours) if self._sent.size and hours != self._hours else self
+        )
 
     def misplaced(self, expiries: Expiries) -> NDArray[np.bool_]:
         """For each expiry, whether whole days put a dividend on the wrong side of it."""
@@ -148,7 +151,7 @@ def unix_nanos(instants: NDArray[np.datetime64]) -> NDArray[np.int64]:
 
 def instant_nanos(instant: object, usual_time: UsualTime) -> int:
     """`usual_time` stands in where there is only a date."""
-    instant = _plain(instant, usual_time.zone if isinstance(usual_time, DayTimes) else None)
+    instant = _plain(instant, _zone_of(usual_time))
     if isinstance(instant, dt.date) and not isinstance(instant, dt.datetime):
         instant = _on(instant, usual_time)
     if isinstance(instant, dt.datetime):
@@ -207,6 +210,11 @@ def event_message(event: VarianceEvent, hours: Hours) -> market_pb2.VarianceEven
     else:
         message.time.FromNanoseconds(instant_nanos(event.time, hours.close))
     return message
+
+
+def _zone_of(usual_time: UsualTime) -> ZoneInfo | None:
+    zone = usual_time.zone if isinstance(usual_time, DayTimes) else usual_time.tzinfo
+    return zone if isinstance(zone, ZoneInfo) else None
 
 
 def _on(day: dt.date, usual_time: UsualTime) -> dt.datetime:

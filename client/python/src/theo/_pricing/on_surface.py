@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from theo import _enums, _wire
 from theo._connection import SERVICE
 from theo._info import Info
-from theo._pricing import columns, messages, pitfalls
+from theo._pricing import columns, messages
 from theo._pricing.calls import PricingCall, Results
 from theo._pricing.market import years_to
 from theo._pricing.results import Floats
@@ -22,6 +23,7 @@ from theo.v1 import pricing_pb2 as pb
 if TYPE_CHECKING:
     import pandas as pd
 
+_TICKER = re.compile(r"(?:[A-Z]+:)?\W*([A-Z]+|\d+)")
 # Fields of SurfaceVols, by keyword.
 _FIELDS = {
     "spot": "spots",
@@ -39,6 +41,12 @@ _FROM_SURFACE = (_FIELDS.keys() - {"spot"}) | {
     "closed_weight",
     "variance_curve",
 }
+
+
+def same_underlying(name: str, fitted: str) -> bool:
+    """`name` may be a weekly root or a whole symbol. tests/data/rules ties C++ to this."""
+    own, other = _TICKER.match(name.upper()), _TICKER.match(fitted.upper())
+    return not (own and other) or own[1] in (other[1] + end for end in ("", "W", "P", "Q", "PM"))
 
 
 class SurfaceCall(PricingCall):
@@ -72,12 +80,15 @@ class SurfaceCall(PricingCall):
 
         table = self._table(frame, self._stand_ins() | given)
         super().__init__(table, info)
-        pitfalls.warn_of_other_underlyings(table, self._market.underlying)
+        codes, names = columns.factorize(table.inputs.get("underlying", ""))
+        others = [not same_underlying(str(name), self._market.underlying) for name in names]
+        self._is_other = table.flat(np.array(others, np.bool_)[codes])
         self._inputs = dict(table.inputs)
         if defaults.style and "style" not in table.inputs:
             self._inputs["style"] = _enums.word(market_pb2.ExerciseStyle, defaults.style)
         self._spots = table.flat(columns.numbers("spot", table.inputs["spot"]))
-        self._is_future = table.flat(columns.choices(table.inputs["type"], {"future": 1})) == 1
+        holdings = table.flat(columns.choices(table.inputs["type"], {"future": 1, "stock": 2}))
+        self._is_future, self._is_stock = holdings == 1, holdings == 2
         self._results = Results(list(self._fields), 1, table.size)
 
     def _stand_ins(self) -> dict[str, Any]:
@@ -126,6 +137,7 @@ class SurfaceCall(PricingCall):
 
     def result(self) -> PricingCall:
         statuses = self._results.statuses[0]
+        statuses[self._is_other] = valuation_pb2.OPTION_STATUS_NO_SURFACE
         found = statuses == valuation_pb2.OPTION_STATUS_OK
         lacking = statuses == valuation_pb2.OPTION_STATUS_NO_SURFACE
         # An option that has expired or is invalid goes on, to get its own status.
@@ -137,6 +149,7 @@ class SurfaceCall(PricingCall):
         if self._is_future.any():
             forwards = np.where(lacking, np.nan, self._forwards(read))
             read["spot"] = np.where(self._is_future, forwards, read["spot"])
+        read["spot"][self._is_other & self._is_stock] = np.nan
         shaped = {n: c.reshape(self.table.shape) for n, c in read.items() if n in self._inputs}
         return self._then(self._table(self.table.frame, self._inputs | shaped), self._info)
 

@@ -1,13 +1,18 @@
 """Calls that are computed as asked, but likely not as meant."""
 
 import inspect
+import re
 import warnings
+from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
+from typing import Any
 
 import numpy as np
 
 from theo._pricing import columns
-from theo._pricing.market import years_to
+from theo._pricing.market import Expiries, years_to
 from theo._pricing.table import Table
+from theo.v1.market_pb2 import MARKET_KIND_SPOT
 
 # The engine's: a dividend this close after a day shift has gone ex.
 _ROUND_OFF_YEARS = 1e-9
@@ -42,11 +47,50 @@ def warn_of_mixed_underlyings(table: Table) -> None:
             return
 
 
-def warn_of_other_underlyings(table: Table, fitted: str) -> None:
-    # A cell may hold a weekly root, or a whole symbol.
+def warn_of_one_spot(table: Table) -> None:
     _, names = columns.factorize(table.inputs.get("underlying", ""))
-    if others := [name for name in names if name and fitted not in str(name)]:
-        _warn(f"the surface is of {fitted}, and also prices the rows of {others[0]!r}")
+    if np.ndim(table.inputs["spot"]) == 0 and len(named := [n for n in names if n]) > 1:
+        _warn(f"one spot stands for both {named[0]!r} and {named[1]!r}")
+
+
+def warn_of_unread_positions(table: Table) -> None:
+    if table.frame is None or "position" not in table.inputs:
+        return
+    for label, column in table.frame.items():
+        key = re.sub("[^a-z]", "", str(label).lower())
+        if key in ("contractsize", "lotsize"):
+            if "multiplier" not in table.inputs and column.dtype.kind in "iuf":
+                _warn(f"the frame's column {label!r} is not used: give it as multiplier")
+        elif key in ("side", "direction", "longshort", "buysell"):
+            short = column.astype(str).str.lower().isin(["short", "sell", "s"]).to_numpy()
+            if (table.column("position")[short] > 0).any():
+                _warn(f"the frame's column {label!r} is not used: make short positions negative")
+
+
+def warn_of_market_beside_surface(keywords: Mapping[str, Any], table: Table) -> None:
+    """They count only once the chain is amended to vols or quotes."""
+    own, fitted = table.only_market(), table.inputs["surface"].market
+    unused = {"rate", "dividend_yield", "dividends", "events", "variance_curve"}
+    for name in ("calendar", "closed_weight"):
+        if getattr(own, name) != getattr(fitted, name):
+            unused.add(name)
+    if max(own.kind, MARKET_KIND_SPOT) != max(fitted.kind, MARKET_KIND_SPOT):
+        unused.add("market_kind")
+    if given := sorted(name for name in unused if keywords.get(name) is not None):
+        _warn(f"{given[0]} is not used while the chain has a surface, which has its own")
+
+
+def warn_of_lost_inputs(names: AbstractSet[str]) -> None:
+    if names:
+        _warn(f"the old contracts had their own {min(names)}, and the new ones have none")
+
+
+def warn_of_whole_days(expiries: Expiries | None) -> None:
+    if expiries and (expiries.sent != expiries.by_clock).any():
+        _warn(
+            "the contracts were given with a date alone for as_of, so those across a change of "
+            "the clocks expire an hour from their close; give them again with this as_of"
+        )
 
 
 def _warn(message: str) -> None:

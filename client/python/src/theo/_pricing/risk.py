@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theo._info import Info
-from theo._pricing import columns
+from theo._pricing import columns, pitfalls
 from theo._pricing.calls import PriceCall
 from theo._pricing.inputs import RiskInputs
 from theo._pricing.results import Floats, Valuations
@@ -30,6 +30,8 @@ class RiskCall(PriceCall):
     def __init__(self, table: Table, info: Info) -> None:
         super().__init__(table, info, greeks=True)
         self.table.require("position")
+        pitfalls.warn_of_one_spot(table)
+        pitfalls.warn_of_unread_positions(table)
         by = self.table.inputs.get("by", "underlying")
         self._by = [by] if isinstance(by, str) else list(by)
         if unknown := set(self._by) - set(_KEYS):
@@ -59,7 +61,7 @@ class RiskCall(PriceCall):
             held, np.where(np.isfinite(spot) & (spot > 0), "ok", "invalid_spot"), priced.status
         )
         if "surface" in self.table.inputs:
-            status = np.where((holding == _FUTURE) & np.isnan(spot), "no_surface", status)
+            status = np.where(held & np.isnan(spot), "no_surface", status)
         status[~np.isfinite(position)] = "invalid_position"
 
         rows = pd.DataFrame({name: position * column for name, column in each.items()})

@@ -22,14 +22,15 @@ def resolve(
     inputs: Mapping[str, Any], calendars: Calendars
 ) -> tuple[Mapping[str, Any], Defaults | None]:
     """The inputs with any surface as a message, and its defaults."""
-    surface, style, hours = inputs.get("surface"), None, None
+    surface, style, hours, usual = inputs.get("surface"), None, None, Hours()
     if surface is None:
         return inputs, None
     if not isinstance(surface, surface_pb2.Surface):
-        surface, style = surface_file.read(surface)
+        surface, style, usual = surface_file.read(surface)
     market = surface.market
     if market.HasField("valuation_time"):
         calendar = calendars.get(market.calendar) if market.HasField("calendar") else None
         listed = tuple(surface_file.nanos_after(market, smile.years) for smile in surface.smiles)
-        hours = replace(hours_for(None, calendar or inputs.get("calendar")), listed=listed)
+        calendar = calendar or inputs.get("calendar")
+        hours = replace(hours_for(None, calendar) if calendar else usual, listed=listed)
     return {**inputs, "surface": surface}, Defaults(hours, style)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 import os
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from theo import _enums
-from theo._pricing.market import NANOS_PER_YEAR
+from theo._pricing.market import NANOS_PER_YEAR, Hours
 from theo.v1 import market_pb2, surface_pb2
 
 
@@ -17,13 +19,17 @@ def nanos_after(market: market_pb2.Market, years: float) -> int:
     return market.valuation_time.ToNanoseconds() + round(years * NANOS_PER_YEAR / 1000) * 1000
 
 
-def read(path: str | os.PathLike[str]) -> tuple[surface_pb2.Surface, market_pb2.ExerciseStyle]:
-    """The surface, and the exercise style of the contracts that it was fitted to."""
+def read(
+    path: str | os.PathLike[str],
+) -> tuple[surface_pb2.Surface, market_pb2.ExerciseStyle, Hours]:
+    """The surface, and the exercise style and hours of the contracts that it was fitted to."""
     try:
         stored = json.loads(Path(path).read_bytes())
         if stored["version"] == 1:
             style = _enums.code(market_pb2.ExerciseStyle, "style", stored["style"])
-            return _surface_of(stored), style
+            close = dt.time.fromisoformat(stored.get("close", "16:00"))
+            close = close.replace(tzinfo=ZoneInfo(stored.get("time_zone", "America/New_York")))
+            return _surface_of(stored), style, Hours(close=close)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is no surface; `theo fit --out` writes one") from error
     raise ValueError(f"{path} is a surface of version {stored['version']}, and this reads 1")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -98,6 +99,8 @@ class Table:
             raise TypeError(f"unexpected keyword {min(unknown)!r}")
         self.frame = frame
         self.inputs = {name: value for name, value in inputs.items() if value is not None}
+        if isinstance(as_of := inputs.get("as_of"), str) and as_of == "now":
+            self.inputs["as_of"] = dt.datetime.now(dt.UTC)
         if frame is not None:
             self.inputs = with_frame(frame, self.inputs, _COLUMNS & keywords.__optional_keys__)
         # The labels of the rows, where the caller gave any.
@@ -127,6 +130,10 @@ class Table:
         for name, column in self._columns.items():
             self._columns[name] = self.flat(column)
         self._keep_order()
+
+    @property
+    def counts_whole_days(self) -> bool:
+        return self._hours != self._hours.by_the_clock()
 
     def require(self, *names: str) -> None:
         """`years` is also met by `expiry`, and `rate` by markets that discount nothing."""
@@ -169,7 +176,7 @@ class Table:
         if "expiry" not in self._columns:
             return None
         by_clock = self._columns["expiry"]
-        if self._hours != self._hours.by_the_clock():
+        if self.counts_whole_days:
             by_clock = self.flat(columns.instants("expiry", self.inputs["expiry"], Hours()))
         return Expiries(self._columns["expiry"], by_clock)
 
@@ -245,11 +252,7 @@ class Table:
 
     def _keep_order(self) -> None:
         """Each dividend stays on its own side of each expiry."""
-        if (
-            self._hours == self._hours.by_the_clock()
-            or "dividends" not in self.inputs
-            or not self.size
-        ):
+        if not self.counts_whole_days or "dividends" not in self.inputs or not self.size:
             return
         if (expiries := self.expiries()) is None:
             return

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theo._pricing.market import Expiries
+from theo.v1.market_pb2 import ExerciseStyle
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 class Layout:
     shape: tuple[int, ...]
     frame: pd.DataFrame | None = None
-    # Those of the rate and the yield that were given per option.
+    # Those of the rate, the yield, the slope and the style that were given per option.
     per_option: frozenset[str] = frozenset()
     # The labels of the contracts, if they had any.
     index: pd.Index[Any] | None = None
     expiries: Expiries | None = None
+    # Where one was given for all.
+    style: ExerciseStyle | None = None
 
     def places(self, labels: pd.Index[Any] | None = None) -> NDArray[np.intp]:
         """The index in the chain of every contract, or of those with these labels.

@@ -34,7 +34,7 @@ from theo._subscriptions.events import (
 )
 from theo._subscriptions.layout import Layout
 from theo._subscriptions.surfaces import has_quotes, stamp_quotes
-from theo._subscriptions.updates import Update, fold, overlay
+from theo._subscriptions.updates import Update, fold, goes_by_contract, overlay
 from theo.v1 import sheet_pb2
 from theo.v1 import subscription_pb2 as pb
 from theo.v1.valuation_pb2 import OPTION_STATUS_OK
@@ -57,6 +57,9 @@ class Chain:
     next_tick_id: int = 0
     # The newest, by future.
     ticks: dict[int, pb.Tick] = field(default_factory=dict)
+    first_tick_after_quotes: int = 0
+    # Spots that were read at and not worth a tick, by future.
+    untold: dict[int, float] = field(default_factory=dict)
     attached: bool = False
     # From a refusal for want of room until it is next answered.
     lacks_room: bool = False
@@ -107,6 +110,7 @@ class Ledger:
         update.message.registration.tick_id = chain.next_tick_id
         version = self._append(chain, update)
         chain.next_tick_id += 1
+        chain.untold.clear()
         return version
 
     def attach(self, name: str, attachment: pb.Attachment) -> int:
@@ -148,7 +152,13 @@ class Ledger:
 
     def amend(self, name: str, update: Update) -> int:
         check_known(update.message, self._api_level)
-        return self._append(self._own(name), update)
+        chain = self._own(name)
+        for future, spot in list(chain.untold.items()):
+            self.tick(name, spot, future)
+        if not update.layout and goes_by_contract(update.message.amendment):
+            listing = next((u for u in reversed(chain.unanswered) if u.layout), None)
+            update.message.contracts_version = listing.message.version if listing else 0
+        return self._append(chain, update)
 
     def _append(self, chain: Chain, update: Update) -> int:
         if len(chain.unanswered) >= MAX_UNANSWERED_UPDATES:
@@ -158,6 +168,7 @@ class Ledger:
         update.message.version = next(self._versions)
         chain.unanswered.append(update)
         if has_quotes(update.message):
+            chain.first_tick_after_quotes = chain.next_tick_id
             stamp_quotes([each.message for each in chain.updates()], chain.ticks.values())
         if chain.id not in self._waiting:
             self._unsent.append(update.message)
@@ -178,6 +189,7 @@ class Ledger:
         tick = pb.Tick(chain_id=chain.id, tick_id=chain.next_tick_id, spot=spot, future=future)
         chain.next_tick_id += 1
         chain.ticks[future] = tick
+        chain.untold.pop(future, None)
         if chain.id not in self._waiting:
             self._unsent_ticks.setdefault(chain.id, {})[future] = tick
         return tick.tick_id
@@ -237,6 +249,12 @@ class Ledger:
                     inputs.market.spot = tick.spot
         if not chain.accepted or any(update.names for update in chain.unanswered):
             self._unsent_ticks[chain.id] = dict(chain.ticks)
+        elif has_quotes(chain.accepted.message):
+            # These keep the quotes from moving the spot again.
+            first = chain.first_tick_after_quotes
+            self._unsent_ticks[chain.id] = {
+                future: tick for future, tick in chain.ticks.items() if tick.tick_id >= first
+            }
 
     def _take_ticks(self, chain_id: int, before: float) -> list[pb.Tick]:
         """Oldest first."""

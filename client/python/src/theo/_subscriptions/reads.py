@@ -163,12 +163,14 @@ class ReadingSubscription(BaseSubscription):
         if chain.attached or self._input_ended or self._over or not 0 < spot < math.inf:
             return
         if told is not None and told.spot == spot:
+            chain.untold.pop(future, None)
             return
         told_at, now = self._notes.setdefault(chain.name, _Notes()).told_at, time.monotonic()
         if told is not None and chain.sheets and chain.accepted and not at_once:
             small = abs(spot - told.spot) < chain.sheets.steps[future]
             recent = now < told_at.get(future, -math.inf) + _LONGEST_QUIET_SECONDS
             if small and recent and not chain.accepted.message.registration.HasField("publication"):
+                chain.untold[future] = float(spot)
                 return
         told_at[future] = now
         with self._changing():

@@ -34,7 +34,12 @@ def add_source(message: pb.Registration | pb.Amendment, table: Table, layout: La
             raise TypeError(f"{name} is missing: give both sides, with NaN where there is no quote")
         given = table.inputs[name]
         places = layout.places(given.index) if columns.is_pandas(given, "Series") else every
-        side = np.full(every.size, np.nan)
+        if places.size < every.size:
+            raise ValueError(
+                f"{name} has {places.size} of the chain's {every.size} contracts, and quotes "
+                "replace all that stand: reindex it, with NaN where there is no quote"
+            )
+        side = np.empty(every.size)
         side[places.reshape(-1)] = spread(name, columns.numbers(name, given), places.shape)
         message.quotes.MergeFromString(b"".join(_wire.packed(surface_pb2.Quotes, name + "s", side)))
 

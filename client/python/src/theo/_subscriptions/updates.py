@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from theo import _wire
-from theo._pricing import columns, messages
+from theo._pricing import columns, messages, pitfalls
 from theo._pricing.inputs import AmendInputs, RegisterInputs
 from theo._pricing.market import Hours, Instant, Schedule, hours_for
 from theo._pricing.surface_defaults import Defaults
@@ -56,6 +56,8 @@ def registration(
     hours = surface.hours if surface else None
     table = Table(frame, inputs, RegisterInputs, hours)
     table.require("spot", *([] if surfaces.gives_vols(table) else ["rate"]))
+    if surface:
+        pitfalls.warn_of_market_beside_surface(inputs, table)
     names = messages.result_names(table.inputs)
     message = pb.Registration(
         market=table.only_market(),
@@ -121,11 +123,14 @@ def amendment(
         if table.per_option("vol_slope"):
             table.require("vol_spot")
         standing = surface if has_source else standing
-        layout = _add_contracts(message, table, current.futures or (), standing)
+        layout = _add_contracts(message, table, current.futures or (), standing, current.layout)
     else:
         _add_values(message, table, current.layout)
     surfaces.add_source(message, table, layout or current.layout)
     dividends = table.schedule() if "dividends" in table.inputs else current.schedule
+    if "as_of" in table.inputs and not table.counts_whole_days:
+        dividends = dividends.by_the_clock()
+        pitfalls.warn_of_whole_days((layout or current.layout).expiries)
     schedule = _in_order(dividends, layout or current.layout)
     is_new = schedule is not current.schedule
     if is_new:
@@ -153,6 +158,11 @@ def expiry_shift(
             nanos = np.unique(known.sent[known.by_clock == nanos[0]]).tolist() or nanos
         shifts = [pb.ExpiryShift(expiry_unix_nanos=at, vol=vol, borrow=borrow) for at in nanos]
     return Update(pb.ChainUpdate(amendment=pb.Amendment(expiry_shifts=shifts)), None)
+
+
+def goes_by_contract(change: pb.Amendment) -> bool:
+    by_contract = {*_VOLS.values(), "future_indices", "option_vols", "quotes"}
+    return any(field.name in by_contract for field, _ in change.ListFields())
 
 
 def overlay(older: Update, newer: Update) -> Update:
@@ -203,6 +213,7 @@ def _add_contracts(
     table: Table,
     futures: tuple[Hashable, ...],
     surface: Defaults | None,
+    before: Layout | None = None,
 ) -> Layout:
     table.require("type", "strike", "years", *(["future"] if futures else []))
     if not (surface or surfaces.gives_vols(table)):
@@ -210,15 +221,22 @@ def _add_contracts(
     message.MergeFromString(
         b"".join(_wire.nested(type(message), "contracts", table.contracts(_ALL)))
     )
-    if surface and surface.style and "style" not in table.inputs:
-        message.contracts.styles[:] = [surface.style] * table.size
+    style = (before.style if before else None) or (surface.style if surface else None)
+    if style and "style" not in table.inputs:
+        message.contracts.styles[:] = [style] * table.size
+    styles = set(message.contracts.styles)
+    per_option = frozenset(filter(table.per_option, (*_RATES, "vol_slope")))
+    if len(styles) > 1:
+        per_option |= {"style"}
+    if before and not surface and not surfaces.gives_vols(table):
+        pitfalls.warn_of_lost_inputs(before.per_option - table.inputs.keys())
     for name in filter(table.per_option, _VOLS):
         _add_column(message, _VOLS[name], table.column(name))
     if "future" in table.inputs:
         message.future_indices.extend(future_index(futures, name) for name in _future_names(table))
     frame = None if table.frame is None else table.frame.copy()
-    per_option = frozenset(filter(table.per_option, _RATES))
-    return Layout(table.shape, frame, per_option, table.index, table.expiries())
+    shared_style = styles.pop() if len(styles) == 1 else None
+    return Layout(table.shape, frame, per_option, table.index, table.expiries(), shared_style)
 
 
 def future_index(futures: tuple[Hashable, ...], name: Hashable) -> int:
