@@ -226,6 +226,11 @@ void AddSurfaceFlags(CLI::App& command, Flags& flags) {
       ->needs(surface);
 }
 
+void AddMultiplierFlag(CLI::App& command, Flags& flags) {
+  AddOptional(command, "--multiplier", flags.assumptions.multiplier, "N",
+              "Units in a contract, for every row but stock");
+}
+
 void AddPrice(CLI::App& app, Flags& flags) {
   CLI::App& command = AddFileCommand(app, flags, "price", "Price a table of options");
   AddContractFlags(command, flags, /*from_vols=*/true);
@@ -254,6 +259,7 @@ void AddScenario(CLI::App& app, Flags& flags) {
   AddOptional(command, "--day-shifts", flags.day_shifts, "LIST", "Days that pass");
   command.add_flag("--drop-spot", flags.drop_spot,
                    "Lower the spot by dividends that go ex meanwhile");
+  AddMultiplierFlag(command, flags);
   command.add_flag("--totals", flags.totals, "A row a scenario: the value of all positions");
   AddContractFlags(command, flags, /*from_vols=*/true);
   AddSurfaceFlags(command, flags);
@@ -270,6 +276,7 @@ Example:
 void AddRisk(CLI::App& app, Flags& flags) {
   CLI::App& command =
       AddFileCommand(app, flags, "risk", "Sum a book's value and Greeks in currency");
+  AddMultiplierFlag(command, flags);
   command.add_option("--by", flags.risk_groups, "What makes a group; underlying")
       ->type_name("KEY,...")
       ->check(CLI::IsMember({"underlying", "expiry", "none"}))
@@ -389,7 +396,8 @@ void AddChain(CLI::App& app, Flags& flags) {
   AddChainFlags(command, flags);
   command.footer(
       R"(--column takes these names:
-  symbol root type strike expiry days style bid ask price spot future as_of rate iv delta
+  symbol root type strike expiry days style bid ask price spot future as_of time am_pm rate iv
+  delta
 
 FILE is a vendor's chain, or any table with strikes, types and quotes. Without --yield, it gets
 the spot and the yields at which its calls and puts agree.

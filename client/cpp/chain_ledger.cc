@@ -324,6 +324,11 @@ bool ChainLedger::Refuse(v1::ChainError& error) {
   }
   const auto update = FindVersion(chain.unanswered, error.version());
   if (update != chain.unanswered.end()) chain.unanswered.erase(update);
+  // A replayed registration may have a later version than the refused contracts.
+  for (v1::ChainUpdate& later : chain.unanswered) {
+    if (later.contracts_version() != 0 && later.contracts_version() == error.version())
+      later.set_contracts_version(later.version());
+  }
   if (!chain.accepted && chain.unanswered.empty()) {
     waiting_.erase(error.chain_id());
     chains_.erase(entry);

@@ -62,11 +62,8 @@ absl::Status OwnChain::Wait(Change change) {
 absl::Status OwnChain::Start(Change& change, v1::ChainUpdate& message) {
   if (!change.registers && !inputs_)
     return absl::NotFoundError(absl::StrCat("chain ", id_, " is not registered"));
-  if (!change.has_contracts && message.contracts_version() > contracts_version_) {
-    return absl::FailedPreconditionError(absl::StrCat("this is for the contracts of version ",
-                                                      message.contracts_version(),
-                                                      ", which was refused"));
-  }
+  if (!change.has_contracts && message.contracts_version() > contracts_version_)
+    return absl::FailedPreconditionError("this is for new contracts, which were refused");
   THEO_ASSIGN_OR_RETURN(Registration inputs, change.registers
                                                  ? Registration(*message.mutable_registration())
                                                  : inputs_->Amended(*message.mutable_amendment()));

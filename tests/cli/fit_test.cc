@@ -115,6 +115,9 @@ TEST_F(Fit, ASurfacePricesNoOtherUnderlying) {
                                     "XYZ,put,230,2026-06-18,1\nXYZA,stock,,,1\n");
   EXPECT_THAT(run.Column("status"), ElementsAre("ok", "no_surface"));
   EXPECT_THAT(run.err, HasSubstr(R"(has nothing for "XYZA")"));
+  EXPECT_THAT(OnSurface("price", "id,type,strike,expiry\nXY260618P230,put,230,2026-06-18\n")
+                  .Column("status"),
+              ElementsAre("no_surface"));
 }
 
 TEST_F(Fit, ASurfaceKeepsItsProductsHours) {

@@ -71,6 +71,18 @@ TEST_F(ChainLedgerTest, VolsNameTheContractsThatMayYetBeRefused) {
   EXPECT_THAT(named, ::testing::ElementsAre(0, 0, 3, 0));
 }
 
+TEST_F(ChainLedgerTest, VolsForRefusedContractsStayRefusedInAReplay) {
+  Establish();
+  Amend(1, "contracts { strikes: 2 } vols: 0.2");
+  Amend(1, "rate: 0.1");
+  Amend(1, "vols: 0.3");
+  Send();
+  Answer("errors { chain_id: 1 version: 2 } results { chain_id: 1 version: 3 }");
+  const v1::SubscribeRequest sent = Replay();
+  ASSERT_EQ(sent.updates_size(), 2);
+  EXPECT_GT(sent.updates(1).contracts_version(), sent.updates(0).version());
+}
+
 TEST_F(ChainLedgerTest, ReplayRepeatsOnlyATickThatCameAfterTheQuotes) {
   Establish();
   Value(ledger_.Tick(1, 11));

@@ -127,6 +127,15 @@ TEST_F(ChainFileTest, EveryLayoutGivesTheSameContracts) {
       {"type,strike,mid,expiry\nC,95,6.1,2026-05-15T00:00:00-05:00\nP,95,1.1,2026-05-15T04:00:"
        "00Z\n",
        market_},
+      {"symbol,strike,price,bid_px_00,ask_px_00\nXYZ260515C95,260515-95,7,6,6.2\nXYZ260515P95,"
+       "260515-95,7,1,1.2\n",
+       market_},
+      {"OPTION_TYP,STRIKE_PR,EXPIRY_DT,CLOSE,SETTLE_PR\nCE,95,15-May-2026,7,6.1\nPE,95,15-May-2026,"
+       "7,1.1\n",
+       market_},
+      {R"([{"ticker": "XYZ", "expiry": "2026-05-15", "spot": 100, "date": "2026-04-15", "rate": 0,
+            "strikes": [{"strike": 95, "call": {"bid": 6, "ask": 6.2}, "put": {"bid": 1, "ask": 1.2}}]}])",
+       {}},
       {"strike,call,put,expiration\n95,6.1,1.1,1778803200\n", market_},
       {"Strike,Last\n95.00C,6.1s\n95.00P,1.1s\nDownloaded at the close\n",
        {.future = "100", .as_of = "2026-04-15", .expiry = "2026-05-15"}}};
@@ -251,6 +260,8 @@ TEST_F(ChainFileTest, AnIndexIsKnownByEachVendorsName) {
       {"ticker", "SPX Index", "SPX"},
       {"ticker", "^GSPC", "SPX"},
       {"symbol,tradingClass", "SPX,SPXW", "SPXW"},
+      {"underlying,root_symbol", "SPX,SPXW", "SPXW"},
+      {"symbol,tradingClass", "ES,EW1", "ES"},
       {"ticker,expiryTod", "SPX,pm", "SPXW"},
       {"ticker,expiryTod", "SPX,am", "SPX"},
       {"ticker,am_settlement", "SPX,0", "SPXW"}};
@@ -269,14 +280,15 @@ TEST_F(ChainFileTest, AZoneOrACalendarMovesNoListedExpiry) {
   };
   EXPECT_NEAR(hours("SPXW", {.time_zone = "America/Chicago"}), 5, 1e-9);
   EXPECT_NEAR(hours("XYZ", {.time_zone = "America/Chicago"}), 5, 1e-9);
-  EXPECT_NEAR(hours("XYZ", {.time_zone = "America/Chicago", .expiry_time = "13:00"}), 3, 1e-9);
+  EXPECT_NEAR(hours("XYZ", {.time_zone = "Europe/Berlin", .expiry_time = "17:30"}), 7.5, 1e-9);
   EXPECT_NEAR(hours("SPXW", {.calendar = "XCBO"}), 6, 1e-9);
 }
 
 TEST_F(ChainFileTest, TakesTheTimeOfDayFromItsOwnColumn) {
   const std::tuple<const char*, const char*, double> cases[] = {
       {"time", "10:30", 5.5},     {"quote_time", "10:30:00 AM", 5.5}, {"time", "09:30 CT", 5.5},
-      {"time_utc", "14:30", 5.5}, {"ms_of_day", "37800000", 5.5},     {"time", "0.25", 0}};
+      {"time_utc", "14:30", 5.5}, {"ms_of_day", "37800000", 5.5},     {"time", "0.25", 0},
+      {"hour", "10", 6}};
   for (const auto& [name, cell, hours] : cases) {
     const Chain chain =
         Read(absl::StrCat("symbol,spot,mid,date,", name, "\nXYZ260415C95,100,6,2026-04-15,", cell));
@@ -284,6 +296,39 @@ TEST_F(ChainFileTest, TakesTheTimeOfDayFromItsOwnColumn) {
   }
   const Chain typo = Read("symbol,spot,mid,date,time\nXYZ260415C95,100,6,2026-04-15,10:3x");
   EXPECT_EQ(typo.book.options.at(0).status, "invalid_time");
+}
+
+TEST_F(ChainFileTest, NamesTimesAndQuotesThatItIsNotSureOf) {
+  const std::string bytes =
+      "symbol,spot,last,buy_bid,sell_ask,date,time\nXYZ260416C95,100,6,5,7,2026-04-15,10:00";
+  EXPECT_NEAR(Read(bytes).book.options.at(0).years * 365 * 24, 24, 1e-9);
+  EXPECT_THAT(said(),
+              AllOf(HasSubstr("add --column bid=HEADER"), HasSubstr("add --column time=time")));
+  EXPECT_NEAR(Read(bytes, {.columns = {"time=time"}}).book.options.at(0).years * 365 * 24, 30,
+              1e-9);
+}
+
+TEST_F(ChainFileTest, EachWayOfDatingAnExpiryGivesItsHour) {
+  const std::tuple<const char*, const char*, double> cases[] = {
+      {"root,expiry", "XYZ,2026-01-17T00:00:00+03:00", 24},  // New York's close.
+      {"tradingClass,lastTradeDateOrContractMonth", "SPX,20260115", 17.5},
+      {"tradingClass,lastTradeDateOrContractMonth", "SPXW,20260116", 24},
+      {"root,expiry", "BTC,2026-01-16", 11}};
+  for (const auto& [names, cells, hours] : cases) {
+    const Chain chain = Read(absl::StrCat("type,strike,mid,", names, "\nC,7000,60,", cells),
+                             {.spot = "7000", .as_of = "2026-01-15T21:00Z"});
+    EXPECT_NEAR(chain.book.options.at(0).years * 365 * 24, hours, 1e-9) << cells;
+  }
+}
+
+TEST_F(ChainFileTest, StrikesInCentsAreMendedOrRefused) {
+  const std::string bytes =
+      "strike,call,put\n6000,10.5,0.1\n6500,5.9,0.5\n7500,0.5,5\n8000,0.1,9.7\n";
+  AssumptionTexts flags = {.future = "70.45", .as_of = "2026-04-15", .expiry = "2026-05-15"};
+  EXPECT_EQ(Read(bytes, flags).book.options.at(0).strike, 60);
+  flags.future = "7045";
+  EXPECT_TRUE(Read(bytes, flags).listings.empty());
+  EXPECT_THAT(said(), HasSubstr("in the unit of the quotes"));
 }
 
 TEST_F(ChainFileTest, ALastTradeIsNotTheTimeOfTheQuotes) {
@@ -358,6 +403,11 @@ TEST_F(ChainFileTest, TurnsQuotesInCoinIntoCurrency) {
     EXPECT_EQ(chain.book.options[0].style, ExerciseStyle::kEuropean);
     EXPECT_TRUE(chain.on_future);
   }
+  EXPECT_EQ(Read("name,mid\nBTC-USD_UM-260515-40000-C,0.25\nBTC-USD_UM-260515-40000-P,0.05\n",
+                 {.future = "49000", .as_of = "2026-04-15"})
+                .book.options.at(0)
+                .quote,
+            12500);
   EXPECT_EQ(Read("name,mid\nBTC-15MAY26-40000-C,12500\n", flags).book.options.at(0).quote, 12500);
 }
 

@@ -43,17 +43,30 @@ class ContractTableTest : public ::testing::Test {
   Messages messages_{said_, process::FlagName};
 };
 
-TEST_F(ContractTableTest, APositionHasItsSideAndContractSize) {
-  const auto read = [&](const char* rows) {
-    return Read(absl::StrCat("strike,years,vol,spot,Qty,Side,Contract Size\n", rows),
-                {.rate = "0", .type = "put"}, Needs::kBook);
+TEST_F(ContractTableTest, ASideGivesUnsignedPositionsTheirSign) {
+  const auto positions = [&](const char* name, const char* first, const char* second) {
+    const std::string bytes = absl::StrCat("strike,years,vol,spot,Qty,", name, "\n1,1,0.2,1,",
+                                           first, "\n1,1,0.2,1,", second);
+    return All(Read(bytes, {.rate = "0", .type = "put"}, Needs::kBook), &Option::position);
   };
-  const Book book = read(
-      "1,1,0.2,1,2,Long,100\n1,1,0.2,1,2,Short,100\n1,1,0.2,1,-2,SELL,10\n"
-      "1,1,0.2,1,-2,Long,100\n");
-  EXPECT_THAT(All(book, &Option::position), ElementsAre(200, -200, -20, 0));
-  EXPECT_EQ(book.options.at(3).status, "invalid_position");
-  EXPECT_THAT(All(read("1,1,0.2,1,-2,put,REGULAR\n"), &Option::position), ElementsAre(-2));
+  EXPECT_THAT(positions("quantity-direction", "2,Long", "3,Short"), ElementsAre(2, -3));
+  EXPECT_THAT(positions("Action", "2,BUY_TO_OPEN", "3,SELL_TO_OPEN"), ElementsAre(2, -3));
+  EXPECT_THAT(positions("Side", "2,Sell", "-3,Cover"), ElementsAre(2, -3));
+  EXPECT_THAT(positions("Side", "2,put", "3,put"), ElementsAre(2, 3));
+  EXPECT_THAT(positions("tenor", "2,long", "3,short"), ElementsAre(2, 3));
+}
+
+TEST_F(ContractTableTest, ABookSaysItsUnitAndFindsItsTickers) {
+  const std::string bytes =
+      "id,type,strike,years,vol,qty,lot_size\nXYZ260515C95,call,95,1,0.2,2,75\n"
+      "XYZ260515P95,put,95,1,0.2,2,75\nXYZ,stock,,,,2,75\n";
+  const Book book = Read(bytes, {.spot = "100", .rate = "0"}, Needs::kBook);
+  EXPECT_THAT(book.underlyings, ElementsAre("", "XYZ"));
+  EXPECT_THAT(All(book, &Option::position), ElementsAre(2, 2, 2));
+  EXPECT_THAT(said(), HasSubstr("for contracts, add --multiplier 100"));
+  EXPECT_THAT(All(Read(bytes, {.spot = "100", .multiplier = "100", .rate = "0"}, Needs::kBook),
+                  &Option::position),
+              ElementsAre(200, 200, 2));
 }
 
 TEST_F(ContractTableTest, OneSpotForTwoUnderlyingsIsNamed) {

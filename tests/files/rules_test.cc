@@ -92,9 +92,9 @@ TEST(SharedRules, ADividendStaysOnItsSideOfTheExpiry) {
   }
 }
 
-TEST(SharedRules, ASurfaceServesItsOwnUnderlying) {
+TEST(SharedRules, ANameStartsWithItsTicker) {
   for (const Words& row : Cases("underlyings.csv", "\n", ','))
-    EXPECT_EQ(SameUnderlying(row[0], row.at(1)), row.at(2) == "yes") << row[0];
+    EXPECT_EQ(TickerOf(row[0]), row.at(1));
 }
 
 TEST(SharedRules, PillarsKeepTheirOrder) {

@@ -9,8 +9,8 @@ from google.protobuf import text_format
 
 from theo._pricing import frame, market
 from theo._pricing.inputs import PriceInputs
-from theo._pricing.on_surface import same_underlying
 from theo._pricing.table import Table
+from theo._pricing.tickers import ticker_of
 from theo._subscriptions.updates import Update, fold
 from theo.v1 import subscription_pb2 as pb
 
@@ -30,9 +30,9 @@ def test_an_amendment_is_folded(case):
     assert folded.message.registration == text_format.Parse(after, pb.Registration())
 
 
-@pytest.mark.parametrize(("name", "underlying", "same"), rows("underlyings.csv"))
-def test_a_surface_serves_its_own_underlying(name, underlying, same):
-    assert same_underlying(name, underlying) == (same == "yes")
+@pytest.mark.parametrize(("name", "ticker"), rows("underlyings.csv"))
+def test_a_name_starts_with_its_ticker(name, ticker):
+    assert ticker_of(name) == ticker
 
 
 @pytest.mark.parametrize(("as_of", "kind", "when", "hours"), rows("dates.csv"))

@@ -87,7 +87,7 @@ def test_vols_for_refused_contracts_are_refused_too(connect, own_daemon):
     version = subscription.amend("XYZ", vol=0.9)
     own_daemon.process.send_signal(signal.SIGCONT)
     refused = until(subscription, theo.Refused, lambda event: event.version == version)
-    assert "which was refused" in str(refused.error)
+    assert "which were refused" in str(refused.error)
     assert_prices(prices(subscription, subscription.tick("XYZ", 101)), spot=101)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import theo
-from support import PUT
+from support import PUT, PUT_PRICE
 
 SURFACE = Path(__file__).parents[1] / "data/formats/v1/surface.json"
 THEO = Path(os.environ.get("THEOD", "")).with_name("theo")
@@ -113,10 +113,16 @@ def test_inputs_that_contradict_the_surface_are_refused(client, tmp_path):
         client.price(book(), surface=changed(tmp_path, on_futures=True), spot=100)
 
 
-def test_a_surface_prices_no_other_underlying(client):
+def test_a_surface_prices_no_other_underlying(client, tmp_path):
     rows = pd.DataFrame({"underlying": ["XYZ", "A", "B"], "type": ["put", "put", "stock"]})
     risk = client.risk(rows, strike=250, years=0.1, position=1, surface=SURFACE)
     assert risk["status"].tolist() == ["no_surface", "no_surface", "ok"]
+    rows = pd.DataFrame({"id": ["XYZ260618P250", "XYZW260618P250"], "type": "put", "strike": 250})
+    assert client.price(rows, years=0.1, surface=SURFACE)["status"].tolist() == ["ok", "no_surface"]
+    weekly = changed(tmp_path, roots=["XYZW"])
+    assert client.price(rows, years=0.1, surface=weekly)["status"].tolist() == ["ok", "ok"]
+    with pytest.raises(ValueError, match="the surface is of XYZ"):
+        client.subscribe().register("A", rows, years=0.1, spot=250, surface=SURFACE)
 
 
 def test_a_surface_keeps_its_products_hours(client, tmp_path):
@@ -138,5 +144,7 @@ def test_a_books_pitfalls_are_warned_of_at_the_callers_line():
             client.risk(rows.assign(Side=["Long", "Short"]))
         with pytest.warns(UserWarning, match="'lot_size' is not used"):
             client.risk(rows.assign(lot_size=100))
+        held = client.risk(rows.assign(type=["put", "stock"]), multiplier=100)
+        assert held["value"].tolist() == pytest.approx([100 * PUT_PRICE, 100], abs=0.3)
         with pytest.raises(ValueError, match="cannot add premiums in one coin"):
             client.scenario(rows.assign(market_kind=["coin", "spot"], rate=0))

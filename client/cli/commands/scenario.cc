@@ -8,6 +8,7 @@
 #include "client/cli/commands/pricer.h"
 #include "client/cli/commands/results.h"
 #include "client/cli/fit/on_surface.h"
+#include "client/files/contracts/symbol.h"
 #include "client/files/table/source.h"
 #include "client/files/table/status.h"
 #include "engine/pricing/market/day_count.h"
@@ -63,11 +64,12 @@ void WarnOfMixedUnderlyings(const files::Book& book, const ResultColumns& column
 }
 
 absl::Status CheckOneUnit(const files::Book& book) {
-  std::set<std::optional<uint32_t>> units;  // A coin by its underlying, or else the currency.
+  std::set<std::optional<std::string>> units;  // A coin, or else the currency.
   for (const files::Option& option : book.options) {
     if (option.status != files::kOk) continue;
-    units.insert(option.market_kind == MarketKind::kCoin ? std::optional(option.underlying)
-                                                         : std::nullopt);
+    const bool coin = option.market_kind == MarketKind::kCoin;
+    units.insert(coin ? std::optional(files::TickerOf(book.underlyings[option.underlying]))
+                      : std::nullopt);
   }
   if (units.size() <= 1) return absl::OkStatus();
   return files::Unreadable(

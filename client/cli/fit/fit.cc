@@ -169,8 +169,13 @@ absl::Status Save(const files::Chain& chain, const Fitted& fitted,
                   const std::vector<ExpiryFit>& qualities, const std::string& path) {
   const uint32_t first = fitted.fit.reports[0].forward->contracts[0];
   const files::Option& option = chain.book.options[first];
-  StoredSurface stored = {fitted.snapshot->underlying,    option.style, option.market_kind,
-                          chain.hours[option.underlying], {},           fitted.fit.reader};
+  StoredSurface stored = {fitted.snapshot->underlying,
+                          chain.products[option.underlying].series,
+                          option.style,
+                          option.market_kind,
+                          chain.hours[option.underlying],
+                          {},
+                          fitted.fit.reader};
   for (const fit::SmileReport& report : fitted.fit.reports)
     stored.dates.push_back(*chain.listings[report.forward->contracts[0]].expiry);
   return SaveSurface(stored, qualities, path);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "client/cli/commands/results.h"
@@ -33,9 +34,12 @@ absl::StatusOr<std::map<double, std::vector<double>>> ListedExpiries(
 
 void FailOtherUnderlyings(const StoredSurface& stored, files::Book& book,
                           files::Messages& messages) {
+  if (stored.underlying.empty()) return;
+  std::set<std::string> own = {"", files::TickerOf(stored.underlying)};
+  for (const std::string& root : stored.roots) own.insert(files::TickerOf(root));
   std::vector<bool> others;
   for (const std::string& name : book.underlyings) {
-    const bool other = !files::SameUnderlying(name, stored.underlying);
+    const bool other = !own.contains(files::TickerOf(name));
     if (other && std::ranges::none_of(others, std::identity())) {
       messages.Say("the surface is of ", stored.underlying, ", and has nothing for ",
                    files::Quoted(name));

@@ -139,6 +139,8 @@ absl::StatusOr<StoredSurface> ParseSurface(const Json& root) {
       files::ReadMarketKind(read.Get<std::string>(root, "market_kind"));
   if (!kind.ok()) read.Fail("market_kind", "must be spot, future, margined or coin");
   std::string underlying = read.Get<std::string>(root, "underlying");
+  std::vector<std::string> roots;
+  if (root.contains("roots")) roots = read.Get<std::vector<std::string>>(root, "roots");
   market::MarketHours hours = ReadHours(root, read);
 
   Surface surface = {ReadClock(root, as_of, read), read.Get<bool>(root, "on_futures")};
@@ -159,7 +161,7 @@ absl::StatusOr<StoredSurface> ParseSurface(const Json& root) {
   }
   THEO_RETURN_IF_ERROR(read.status());
   THEO_ASSIGN_OR_RETURN(fit::SurfaceReader reader, fit::SurfaceReader::Make(std::move(surface)));
-  return StoredSurface{std::move(underlying), *style,           *kind,
+  return StoredSurface{std::move(underlying), std::move(roots), *style,           *kind,
                        std::move(hours),      std::move(dates), std::move(reader)};
 }
 
@@ -182,6 +184,7 @@ absl::Status SaveSurface(const StoredSurface& stored, const std::vector<ExpiryFi
   Json root = {
       {"version", kVersion},
       {"underlying", stored.underlying},
+      {"roots", stored.roots},
       {"as_of", absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", stored.as_of(), absl::UTCTimeZone())},
       {"time_zone", stored.hours.zone_name},
       {"close",

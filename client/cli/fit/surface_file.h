@@ -17,6 +17,7 @@ struct StoredSurface {
   absl::Time as_of() const { return *reader.surface().market.valuation_time; }
 
   std::string underlying;
+  std::vector<std::string> roots;  // Its other names.
   ExerciseStyle style;
   MarketKind market_kind;
   market::MarketHours hours;          // Of its contracts: the zone and the close.

@@ -112,6 +112,7 @@ absl::StatusOr<Assumptions> ReadAssumptions(const AssumptionTexts& texts, absl::
   ReadModel(texts, notation, reader, out);
   reader.Read(Setting("spot"), texts.spot, amount, out.spot);
   reader.Read(Setting("future"), texts.future, amount, out.future);
+  reader.Read(Setting("multiplier"), texts.multiplier, amount, out.multiplier);
   reader.Read(Setting("rate"), texts.rate, rate, out.rate);
   reader.Read(Setting("yield"), texts.yield, rate, out.yield);
   reader.Read(Setting("rate_curve"), texts.rate_curve, curve, out.rate_curve);

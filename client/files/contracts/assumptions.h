@@ -19,7 +19,7 @@ struct AssumptionTexts {
 
   Text market_kind, calendar, closed_weight, variance_curve;
   std::vector<std::string> events;
-  Text spot, future, rate, yield, rate_curve, yield_curve, style, type;
+  Text spot, future, multiplier, rate, yield, rate_curve, yield_curve, style, type;
   Text as_of, expiry, time_zone, expiry_time;
   Text decimal, date_order, price_column, encoding, root, products;
   std::vector<std::string> dividends;
@@ -36,6 +36,7 @@ struct Assumptions {
 
   std::optional<double> spot;
   std::optional<double> future;
+  std::optional<double> multiplier;  // Of all positions but stock.
   std::optional<double> rate;
   std::optional<double> yield;
   std::vector<CurveTerm> rate_curve;

@@ -10,12 +10,19 @@
 
 #include "absl/strings/str_format.h"
 #include "client/files/table/setting.h"
+#include "client/files/table/status.h"
 #include "engine/base/median.h"
 
 namespace theo::files {
 namespace {
 
 bool IsQuoted(const Option& option) { return option.status == kOk && option.quote > 0; }
+
+double Payoff(const Option& option) {
+  return (option.spot - option.strike) * (option.type == OptionType::kCall ? 1 : -1);
+}
+
+bool IsDeep(const Option& option) { return Payoff(option) >= 0.01 * option.spot; }
 
 struct Straddle {
   std::vector<size_t> calls, puts;
@@ -82,11 +89,9 @@ std::optional<bool> ParityIsInCoin(const Book& book, const std::map<ExpiryKey, S
   return std::abs(std::log(slope * spot)) < std::abs(std::log(slope));
 }
 
-// Some exchanges quote in dollars under the same symbols. Only for a dear coin does a quote's size
-// tell.
+// Some exchanges quote in dollars under the same symbols.
 bool IsQuotedInCoin(const Chain& chain, const std::map<ExpiryKey, Strikes>& expiries,
                     uint32_t root) {
-  constexpr double kDear = 500;
   size_t quoted = 0;
   size_t fitting = 0;
   bool dear = true;
@@ -94,10 +99,10 @@ bool IsQuotedInCoin(const Chain& chain, const std::map<ExpiryKey, Strikes>& expi
     if (option.underlying != root || !IsQuoted(option)) continue;
     ++quoted;
     fitting += FitsCoin(option);
-    dear &= option.spot > kDear;
+    dear &= option.spot > kDearCoin;
   }
   if (10 * fitting <= 9 * quoted) return false;
-  return dear || !chain.products[root].by_ending ||
+  return dear || chain.products[root].unit_is_sure ||
          ParityIsInCoin(chain.book, expiries, root).value_or(false);
 }
 
@@ -121,9 +126,12 @@ void MendStrikeUnit(Chain& chain, std::span<const size_t> listings, Messages& me
     if (option.strike != std::round(option.strike)) return;
     ratios.push_back(option.strike / option.spot);
   }
-  if (const double ratio = base::Median(ratios); !(ratio > 300 && ratio < 3000)) return;
-  for (const size_t i : listings) chain.book.options[i].strike /= 1000;
-  messages.Say("the strikes are about 1,000 times the spot; reading them as thousandths");
+  const double ratio = base::Median(ratios);
+  if (!(ratio > 50 && ratio < 3000)) return;
+  const bool cents = ratio < 300;
+  for (const size_t i : listings) chain.book.options[i].strike /= cents ? 100 : 1000;
+  messages.Say(cents ? "the strikes are about 100 times the spot; reading them as cents"
+                     : "the strikes are about 1,000 times the spot; reading them as thousandths");
 }
 
 bool QuotesLookLikeCoin(const Chain& chain) {
@@ -132,16 +140,15 @@ bool QuotesLookLikeCoin(const Chain& chain) {
   for (const Option& option : chain.book.options) {
     if (!IsQuoted(option)) continue;
     if (!FitsCoin(option)) return false;
-    const double payoff =
-        (option.spot - option.strike) * (option.type == OptionType::kCall ? 1 : -1);
-    if (payoff < 0.01 * option.spot) continue;
+    if (!IsDeep(option)) continue;
+    const double payoff = Payoff(option);
     ++deep;
     like_coin += option.quote < payoff / 4 && option.quote * option.spot > payoff / 2;
   }
   return deep >= 2 && 10 * like_coin >= 9 * deep;
 }
 
-void ConvertCoinQuotes(Chain& chain, Messages& messages) {
+void ConvertCoinQuotes(Chain& chain, bool has_future, Messages& messages) {
   std::vector<Option>& options = chain.book.options;
   if (std::ranges::none_of(chain.products, &Product::in_coin)) return;
   const std::map<ExpiryKey, Strikes> expiries = QuotedExpiries(chain);
@@ -158,7 +165,7 @@ void ConvertCoinQuotes(Chain& chain, Messages& messages) {
   if (coins.empty()) return;
   const auto in_coin = [&](const Option& o) { return coins.contains(o.underlying); };
   std::map<ExpiryKey, double> forwards;
-  if (!chain.on_future) {
+  if (!has_future) {
     for (const auto& [key, strikes] : expiries) forwards[key] = CoinForward(chain.book, strikes);
   }
   for (size_t i = 0; i < options.size(); ++i) {
@@ -172,10 +179,26 @@ void ConvertCoinQuotes(Chain& chain, Messages& messages) {
       *quote = std::round(*quote * unit * 1e10) / 1e10;
   }
   messages.Say("the quotes are in coin; turning them into currency at each expiry's future",
-               chain.on_future ? "" : ", which is from parity, or else the spot");
+               has_future ? "" : ", which is from parity, or else the spot");
   if (!std::ranges::all_of(options, in_coin)) return;
   if (!chain.has_rate) messages.Say("rate 0, as these vols do not depend on it");
   chain.on_future = chain.has_rate = true;
+}
+
+absl::Status CheckQuoteUnit(const Chain& chain) {
+  for (const OptionType type : {OptionType::kCall, OptionType::kPut}) {
+    size_t deep = 0;
+    size_t cheap = 0;
+    for (const Option& option : chain.book.options) {
+      if (!IsQuoted(option) || option.type != type || !IsDeep(option)) continue;
+      ++deep;
+      cheap += option.quote < Payoff(option) / 4;
+    }
+    if (deep < 2 || 10 * cheap < 9 * deep) return absl::OkStatus();
+  }
+  return Unreadable(
+      "calls and puts in the money cost a small part of their payoffs; give the strikes and the "
+      "spot in the unit of the quotes");
 }
 
 Repeats FindRepeats(const Chain& chain) {

@@ -11,17 +11,24 @@
 
 namespace theo::files {
 
+// Above this price, a quote's size tells whether it is in coin.
+inline constexpr double kDearCoin = 500;
+
 // The indices of the underlyings that have a contract with good quotes.
 std::set<uint32_t> PricedRoots(const Chain& chain);
 
-// Divides the strikes of those listings if they are in thousandths, as OptionMetrics writes them.
+// Divides the strikes of those listings if they are in thousandths or in cents.
 void MendStrikeUnit(Chain& chain, std::span<const size_t> listings, Messages& messages);
 
 // Whether options in the money cost their payoff in units of the underlying, and not in currency.
 bool QuotesLookLikeCoin(const Chain& chain);
 
 // Turns the quotes of products that are quoted in coin into currency, and their spots into futures.
-void ConvertCoinQuotes(Chain& chain, Messages& messages);
+// Those come from parity, unless each row `has_future` of its own.
+void ConvertCoinQuotes(Chain& chain, bool has_future, Messages& messages);
+
+// Fails where calls and puts alike cost a small part of their payoffs.
+absl::Status CheckQuoteUnit(const Chain& chain);
 
 // Listings with good quotes, whose contract and time are those of an earlier one.
 struct Repeats {

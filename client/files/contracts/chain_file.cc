@@ -24,6 +24,7 @@ absl::StatusOr<Chain> ReadChain(std::string bytes, const Assumptions& assumption
   MendStrikeUnit(rows.chain, rows.unpadded, messages);
   THEO_RETURN_IF_ERROR(ApplyProducts(products, table, sources, assumptions, rows, messages));
   THEO_RETURN_IF_ERROR(CheckConflicts(rows, table, sources, assumptions, messages));
+  THEO_RETURN_IF_ERROR(CheckQuoteUnit(rows.chain));
   return std::move(rows.chain);
 }
 

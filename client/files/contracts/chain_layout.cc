@@ -6,8 +6,8 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "client/files/contracts/chain_fields.h"
 #include "client/files/contracts/symbol.h"
 #include "client/files/table/setting.h"
 #include "client/files/table/status.h"
@@ -17,59 +17,7 @@
 namespace theo::files {
 namespace {
 
-using Kind = Field::Kind;
-
-// The layouts of all vendors: what each calls an input, the best name first.
-constexpr Field kSymbol = {
-    "symbol", Kind::kText,
-    "contractsymbol optionsymbol occsymbol osisymbol contractname contractid "
-    "contract option symbol instrument ticker instrumentname optioncode"};
-constexpr Field kBid = {"bid", Kind::kAmount,
-                        "bid bidprice bestbid bidpx bideod bestbidprice closebid pxbid bid1545"};
-constexpr Field kAsk = {"ask", Kind::kAmount,
-                        "ask askprice bestask offer bestoffer askpx askeod bestaskprice closeask "
-                        "pxask ask1545"};
-constexpr Field kPrice = {"price", Kind::kAmount,
-                          "mid midpoint midprice mark markprice settle settlement settlementprice "
-                          "settleprice optionprice price last lastprice lastsale ltp close "
-                          "priorsettle premium optprice settlepr closeprice"};
-constexpr Field kType = {"type", Kind::kText,
-                         "optiontype putcall callput cp pc cpflag right type side contracttype "
-                         "opttype optiontyp optionright"};
-constexpr Field kStrike = {"strike", Kind::kAmount,
-                           "strike strikeprice strikes exerciseprice strikepr"};
-constexpr Field kExpiry = {"expiry", Kind::kMoment,
-                           "expiry expiration expirydate expirationdate expiredate expdate exdate "
-                           "exp expires maturity maturitydate optionexpiration expirationtimestamp "
-                           "expirydt expirdate optexp"};
-constexpr Field kDays = {"days", Kind::kAmount, "days dte daystoexpiry daystoexpiration"};
-constexpr Field kStyle = {"style", Kind::kText, "style exercisestyle exercisetype"};
-constexpr Field kRoot = {"root", Kind::kText,
-                         "root optionroot tradingclass underlyingsymbol underlying ticker symbol "
-                         "underlyingticker actsymbol"};
-constexpr Field kSpot = {"spot", Kind::kAmount,
-                         "spot spotprice underlyingprice underlyinglast underlyingcurrentprice "
-                         "underlyingclose stockprice activeunderlyingprice stockpriceclose "
-                         "underlyingvalue underlyinglastprice undprice stkpx indexprice"};
-constexpr Field kSpotBid = {"spot_bid", Kind::kAmount, "spotbid underlyingbid"};
-constexpr Field kSpotAsk = {"spot_ask", Kind::kAmount, "spotask underlyingask"};
-constexpr Field kFuture = {"future", Kind::kAmount,
-                           "future futures futureprice futuresprice futprice"};
-constexpr Field kAsOf = {"as_of", Kind::kMoment,
-                         "asof asofdate quotedatetime quotereadtime quotedate datepulled "
-                         "valuationdate snapshottime datadate tradedate timestamp date recdate "
-                         "creationtimestamp updated"};
-constexpr Field kTime = {"time", Kind::kText, "time quotetime timeofday timeutc msofday"};
-constexpr Field kSettlement = {"am_pm", Kind::kText, "ampm expirytod amsettlement settlementtype"};
-constexpr Field kRate = {"rate", Kind::kRate, "rate riskfreerate interestrate"};
-// These are only compared with, so their notation must not stop a file.
-constexpr Field kVol = {"iv", Kind::kText,
-                        "iv impliedvol impliedvolatility implvol implvolatility markiv midiv"};
-constexpr Field kDelta = {"delta", Kind::kText, "delta"};
-
-// Cboe's "Calls" and "Puts" hold symbols; in a table of three columns, they hold prices.
-constexpr Field kCalls = {"calls", Kind::kText, "calls call"};
-constexpr Field kPuts = {"puts", Kind::kText, "puts put"};
+using namespace chain_fields;  // NOLINT(google-build-using-namespace)
 
 struct Slot {
   const Field* field;
@@ -87,7 +35,8 @@ constexpr Slot kSlots[] = {
     {&kSpotAsk, &Side::spot_ask, true}, {&kFuture, &Side::future, true},
     {&kAsOf, &Side::as_of, true},       {&kRate, &Side::rate, true},
     {&kVol, &Side::vol, false},         {&kDelta, &Side::delta, false},
-    {&kTime, &Side::time, true},        {&kSettlement, &Side::settlement, true}};
+    {&kTime, &Side::time, true},        {&kSettlement, &Side::settlement, true},
+    {&kSeries, &Side::series, true}};
 
 absl::string_view Labels(OptionType type) {
   return type == OptionType::kCall ? "calls call ce c" : "puts put pe p";
@@ -215,7 +164,8 @@ class Finder {
     for (const Slot& slot : kSlots) {
       const absl::StatusOr<Side::Place> found = FindColumn(table_, *slot.field);
       const bool quotes = slot.field == &kBid || slot.field == &kAsk;
-      const bool spare = IsOneOf(slot.field->name, "days spot_bid spot_ask iv delta time am_pm");
+      const bool spare =
+          IsOneOf(slot.field->name, "days spot_bid spot_ask iv delta time am_pm series");
       if (!found.ok() && !spare && !(quotes && by_price_)) return found.status();
       side.*slot.place = found.value_or(std::nullopt);
     }
@@ -232,12 +182,16 @@ class Finder {
     constexpr Field kBidTime = {"", Kind::kText, "biddate"};
     if (side.as_of && table_.columns()[*side.as_of].key == "tradedate" && Nth(kBidTime, 0))
       side.as_of.reset();
-    // Others under this name hold the years to expiry.
-    const auto is_time = [&](size_t column) {
-      return table_.columns()[column].key == "msofday" ||
-             (table_.row_count() > 0 && absl::StrContains(table_.cell(0, column), ':'));
-    };
-    if (side.time && !IsChosen(side.time) && !is_time(*side.time)) side.time.reset();
+    // A bare "time" may also be that of the last trade, or the years to expiry.
+    if (!side.time || IsChosen(side.time)) return;
+    const std::string& key = table_.columns()[*side.time].key;
+    if (!IsOneOf(key, "time timeutc hour")) return;
+    static const RE2 minutes(R"(^\s*\d\d?:\d)"), hours(R"(^([01]?\d|2[0-3])$)");
+    const RE2& clock = key == "hour" ? hours : minutes;
+    bool sure = !Nth({"", Kind::kText, "last lastprice lastsale ltp"}, 0);
+    for (size_t row = 0; sure && row < table_.row_count(); ++row)
+      sure = RE2::PartialMatch(std::string(table_.cell(row, *side.time)), clock);
+    if (!sure) side.time.reset();
   }
 
   // Then a name that repeats is a second set of quotes, and no second side.
@@ -307,50 +261,6 @@ class Finder {
   bool by_price_ = false;  // The user has named a column of prices.
 };
 
-// A title's "Last: 6711.2", or its cells "Last" and "6711.2". `rest` is the cell after the value.
-struct Labelled {
-  std::string label;
-  absl::string_view value;
-  absl::string_view rest;
-};
-
-Labelled SplitLabel(const std::vector<std::string>& cells, size_t i) {
-  const auto cell = [&](size_t n) { return n < cells.size() ? cells[n] : absl::string_view(); };
-  const auto [label, value] = std::pair<absl::string_view, absl::string_view>(
-      absl::StrSplit(cell(i), absl::MaxSplits(absl::ByAnyChar(":="), 1)));
-  if (HasDigit(label)) return {"", cell(i), cell(i + 1)};
-  if (value.empty()) return {Keyword(label), cell(i + 1), cell(i + 2)};
-  return {Keyword(label), value, cell(i + 1)};
-}
-
-// An unquoted "October 1, 2025" takes two cells.
-std::optional<Moment> MomentIn(const Labelled& text, DateOrder order) {
-  for (const std::string& value :
-       {std::string(text.value), absl::StrCat(text.value, ", ", text.rest)}) {
-    const absl::StatusOr<Moment> moment = ReadMoment(value, order);
-    if (moment.ok()) return *moment;
-  }
-  return std::nullopt;
-}
-
-std::optional<double> AmountIn(absl::string_view text, const Notation& notation) {
-  const absl::StatusOr<double> amount = ReadPositiveAmount(text, notation);
-  return amount.ok() ? std::optional(*amount) : std::nullopt;
-}
-
-// Fidelity's "XYZ CORP Last Trade $100.00 as of 4/15/2026 4:00:00 PM", thinkorswim's "option quote
-// for SPX on 4/15/26 16:00:00", Barchart's footer.
-void ReadSentence(const std::string& text, const Notation& numbers, DateOrder date_order,
-                  Heading& heading) {
-  static const RE2 price(R"((?i)\blast trade \$?(\d[\d.,]*))");
-  static const RE2 time(R"((?i)(?:\bas of|\bquote for \S+ on) (.+))");
-  std::string found;
-  if (!heading.spot && RE2::PartialMatch(text, price, &found))
-    heading.spot = AmountIn(found, numbers);
-  if (!heading.as_of && RE2::PartialMatch(text, time, &found))
-    heading.as_of = MomentIn({.value = found}, date_order);
-}
-
 }  // namespace
 
 bool IsChainKey(absl::string_view key) {
@@ -381,55 +291,6 @@ bool IsInUtc(const Table& table, size_t column) {
   };
   return absl::StrContains(Keyword(table.columns()[column].name), "utc") ||
          (has("option") && has("underlying_current_price"));
-}
-
-void Heading::ReadTitles(const Table& table, const Notation& numbers, DateOrder date_order) {
-  bool under_last = false;  // thinkorswim has a line of names over one of values.
-  for (const std::vector<std::string>& cells : table.titles()) {
-    if (cells.empty()) continue;
-    if (std::exchange(under_last, Keyword(cells[0]) == "last") && !spot)
-      spot = AmountIn(cells[0], numbers);
-    // Cboe's old layout: "AAPL (Apple Inc.),202.63,-9.82" over "Aug 25 2019 @ 10:55 ET,Bid,...".
-    if (!spot && cells.size() >= 2 && cells[0].ends_with(')')) spot = AmountIn(cells[1], numbers);
-    for (size_t i = 0; i < cells.size(); ++i) {
-      const Labelled text = SplitLabel(cells, i);
-      if (IsOneOf(text.label, kSpot.keys) || IsOneOf(text.label, "last lastprice")) {
-        if (!spot) spot = AmountIn(text.value, numbers);
-      } else if (IsOneOf(text.label, kFuture.keys)) {
-        future = AmountIn(text.value, numbers);
-      } else if (IsOneOf(text.label, kExpiry.keys)) {
-        expiry = MomentIn(text, date_order);
-      } else if (IsOneOf(text.label, kAsOf.keys) ||
-                 (text.label.empty() && absl::StrContains(text.value, ':'))) {
-        if (!as_of) as_of = MomentIn(text, date_order);
-      }
-    }
-  }
-  for (const std::vector<std::string>& cells : table.titles())
-    ReadSentence(absl::StrJoin(cells, " "), numbers, date_order, *this);
-  // A caption with rows below it speaks only of those.
-  for (const Caption& caption : table.captions()) {
-    if (caption.next_row == table.row_count())
-      ReadSentence(caption.text, numbers, date_order, *this);
-  }
-  // The first section's caption stands above the header.
-  if (!table.titles().empty() && table.titles().back().size() == 1) {
-    const std::string& last = table.titles().back()[0];
-    if (!absl::StrContains(last, ':')) ReadCaption(last, date_order);
-  }
-}
-
-void Heading::ReadCaption(absl::string_view text, DateOrder date_order) {
-  if (const absl::StatusOr<OptionType> named = ReadType(text); named.ok()) {
-    type = *named;
-    return;
-  }
-  // "17 OCT 25 (11) 100" or "Expiry: 2025-10-17". Any other caption ends the section, so that its
-  // rows cannot pass for those of the date before.
-  const std::vector<std::string> cells = {std::string(text.substr(0, text.find('(')))};
-  const Labelled labelled = SplitLabel(cells, 0);
-  const bool dated = labelled.label.empty() || IsOneOf(labelled.label, kExpiry.keys);
-  expiry = dated ? MomentIn(labelled, date_order) : std::nullopt;
 }
 
 }  // namespace theo::files

@@ -1,4 +1,4 @@
-// Where a downloaded option chain keeps what: in its columns, its titles and its captions.
+// Which column of a downloaded option chain holds what.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +20,7 @@ struct Side {
   Place symbol, bid, ask, price, type;
   Place strike, expiry, days, style, root, spot, spot_bid, spot_ask, future, as_of, rate;
   Place time;                // Of day, where `as_of` has only the date.
+  Place series;              // Which of an underlying's roots.
   Place settlement;          // Whether at the open or the close.
   Place vol, delta;          // The vendor's own.
   bool has_symbols = false;  // Else `symbol` holds some other name.
@@ -38,17 +39,5 @@ absl::StatusOr<std::vector<Side>> FindSides(const Table& table, CellReader& cell
 
 // Whether the times in this column are UTC where they name no zone.
 bool IsInUtc(const Table& table, size_t column);
-
-// What the lines above the header, or a caption between the rows, say of the rows below.
-struct Heading {
-  void ReadTitles(const Table& table, const Notation& numbers, DateOrder date_order);
-  void ReadCaption(absl::string_view text, DateOrder date_order);
-
-  std::optional<double> spot;
-  std::optional<double> future;
-  std::optional<Moment> as_of;
-  std::optional<Moment> expiry;
-  std::optional<OptionType> type;
-};
 
 }  // namespace theo::files

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "client/files/contracts/chain_checks.h"
 #include "client/files/contracts/symbol.h"
 #include "client/files/contracts/trading_hours.h"
@@ -19,6 +20,13 @@ absl::string_view JudgeQuotes(const Listing& listing, const Option& option) {
   return listing.bid > listing.ask ? "crossed" : kOk;
 }
 
+// Vendors' other words here, such as for cash or physical, say nothing of the hour.
+std::optional<bool> SettlesAtOpen(absl::string_view text) {
+  const std::string word = Keyword(text);
+  if (IsOneOf(word, "am a 1 true")) return true;
+  return IsOneOf(word, "pm p 0 false") ? std::optional(false) : std::nullopt;
+}
+
 class ProductApplier {
  public:
   ProductApplier(const Products& products, const Table& table, const ChainSources& sources,
@@ -30,6 +38,9 @@ class ProductApplier {
         rows_(rows),
         chain_(rows.chain),
         messages_(messages),
+        by_last_trade_(
+            !sources.has_symbols && !given.expiry && sources.sides[0].expiry &&
+            Keyword(table.columns()[*sources.sides[0].expiry].name).starts_with("lasttrad")),
         unmarked_coin_(!sources.has_symbols && QuotesLookLikeCoin(rows.chain)) {}
 
   absl::Status Apply() {
@@ -39,7 +50,7 @@ class ProductApplier {
     const auto is_coin = [](const Product& p) { return p.on_future && p.always_open(); };
     chain_.on_future |= sources_.spot_column && std::ranges::any_of(chain_.products, is_coin) &&
                         table_.columns()[*sources_.spot_column].key == "underlyingprice";
-    ConvertCoinQuotes(chain_, messages_);
+    ConvertCoinQuotes(chain_, chain_.on_future && !sources_.has_one_spot(), messages_);
     constexpr size_t kRootsShown = 10;
     size_t shown = 0;
     for (const uint32_t index : PricedRoots(chain_)) {
@@ -52,16 +63,15 @@ class ProductApplier {
   absl::Status Settle(size_t index) {
     Listing& listing = chain_.listings[index];
     Option& option = chain_.book.options[index];
-    auto [row, expiry, stamp, settles_at_open] = rows_.dates[index];
+    auto [row, expiry, stamp] = rows_.dates[index];
     const Side& side = sources_.sides[0];
     if (expiry) {
       expiry = hours_[option.underlying].WithoutMidnight(*expiry);
       listing.expiry = expiry->day;
     }
-    if (expiry && !sources_.has_symbols && !given_.root && side.root &&
-        !IsOneOf(table_.columns()[*side.root].key, "root optionroot tradingclass")) {
-      option.underlying = rows_.RootIndex(products_.RootOn(
-          chain_.book.underlyings[option.underlying], expiry->day, settles_at_open));
+    if (expiry && !sources_.has_symbols && !given_.root) {
+      option.underlying =
+          rows_.RootIndex(RootOf(row, chain_.book.underlyings[option.underlying], expiry->day));
       AddProducts();
     }
     const TradingHours& hours = hours_[option.underlying];
@@ -69,6 +79,9 @@ class ProductApplier {
     if (given_.style || !side.style) option.style = given_.style.value_or(product.style);
     if (expiry && stamp) {
       if (sources_.has_symbols) expiry->day = market::LastTradingDay(expiry->day);
+      // What settles at the open was last traded the day before.
+      if (by_last_trade_ && product.settles_at_open && !expiry->time_of_day)
+        listing.expiry = expiry->day = hours.NextTradingDay(expiry->day);
       THEO_ASSIGN_OR_RETURN(const absl::Time end, hours.Expiry(*expiry));
       THEO_ASSIGN_OR_RETURN(const absl::Time stamped, hours.Stamp(*stamp));
       const bool hours_known = !given_.as_of && (sources_.has_symbols || product.listed);
@@ -88,16 +101,40 @@ class ProductApplier {
     return absl::OkStatus();
   }
 
+  // Where the file has no symbols, `named` may be only the underlying.
+  std::string RootOf(size_t row, const std::string& named, absl::CivilDay expiry) const {
+    const Side& side = sources_.sides[0];
+    if (side.series) {
+      const Product series = products_.Of(RootNamed(table_.cell(row, *side.series)));
+      if (named.empty() ? series.listed : series.underlying == products_.Of(named).underlying)
+        return series.root;
+    }
+    if (!side.root || absl::StrContains(table_.columns()[*side.root].key, "root")) return named;
+    return products_.RootOn(
+        named, expiry,
+        side.settlement ? SettlesAtOpen(table_.cell(row, *side.settlement)) : std::nullopt);
+  }
+
+  // The funds of these names cost far less.
+  bool IsCoin(uint32_t index) const {
+    if (unmarked_coin_) return true;
+    return !sources_.has_symbols && IsOneOf(chain_.book.underlyings[index], "BTC ETH") &&
+           std::ranges::any_of(chain_.book.options, [&](const Option& o) {
+             return o.underlying == index && o.spot > kDearCoin;
+           });
+  }
+
   // For each underlying that has none yet.
   void AddProducts() {
     while (hours_.size() < chain_.book.underlyings.size()) {
       const std::string& root = chain_.book.underlyings[hours_.size()];
       Product product = products_.Of(root);
-      if (unmarked_coin_ && !product.listed) {
+      if (!product.listed && IsCoin(hours_.size())) {
         product = products_.Of(root + "-USD");
-        product.by_ending = false;
+        product.unit_is_sure = unmarked_coin_;
         if (root.empty()) product.underlying.clear();
       }
+      product.series = products_.RootsOf(product.underlying);
       hours_.emplace_back(product, sources_.has_symbols, given_);
       chain_.hours.push_back(hours_.back().expiries());
       chain_.products.push_back(std::move(product));
@@ -156,6 +193,7 @@ class ProductApplier {
   ChainRows& rows_;
   Chain& chain_;
   Messages& messages_;
+  const bool by_last_trade_;         // The expiries are last days of trading.
   const bool unmarked_coin_;         // Only the size of the quotes shows their unit.
   std::vector<TradingHours> hours_;  // One a product.
   absl::flat_hash_map<absl::Time, uint32_t> schedules_;

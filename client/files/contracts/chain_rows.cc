@@ -41,23 +41,18 @@ Moment WithoutUtcMidnight(Moment moment) {
   return moment;
 }
 
-absl::StatusOr<Moment> ReadTime(absl::string_view text, bool in_milliseconds) {
-  if (!in_milliseconds) {
-    // A day goes in front, so that a zone may follow.
-    absl::StatusOr<Moment> moment = ReadMoment(absl::StrCat("2000-01-03 ", text), {});
-    if (!moment.ok()) moment = ReadMoment(text, DateOrder::kMonthFirst);
-    if (moment.ok() && !IsBlank(text)) return moment;
-  } else if (const double count = ReadAmount(text, {}).value_or(-1); count >= 0 && count < 864e5) {
-    return Moment{.time_of_day = absl::Milliseconds(count)};
+// Gives the day 1970-01-01 where the text has none.
+absl::StatusOr<Moment> ReadTime(absl::string_view text, absl::string_view key, DateOrder order) {
+  if (IsOneOf(key, "msofday hour")) {
+    const absl::Duration time = ReadAmount(text, {}).value_or(-1) *
+                                (key == "hour" ? absl::Hours(1) : absl::Milliseconds(1));
+    if (time >= absl::ZeroDuration() && time < absl::Hours(24)) return Moment{.time_of_day = time};
+  } else if (absl::StrContains(text, ':')) {
+    absl::StatusOr<Moment> moment = ReadMoment(absl::StrCat("1970-01-01 ", text), order);
+    if (!moment.ok()) moment = ReadMoment(text, order);
+    if (moment.ok()) return moment;
   }
   return Unreadable(Quoted(text), " is not a time of day, such as 15:45");
-}
-
-// Vendors' other words here, such as for cash or physical, say nothing of the hour.
-std::optional<bool> SettlesAtOpen(absl::string_view text) {
-  const std::string word = Keyword(text);
-  if (IsOneOf(word, "am a 1 true")) return true;
-  return IsOneOf(word, "pm p 0 false") ? std::optional(false) : std::nullopt;
 }
 
 // Rounded, so that 0.1 and 0.2 give 0.15.
@@ -120,9 +115,7 @@ class ListingReader {
     option.rate =
         side.rate ? row.Read(*side.rate, "invalid_rate", ReadRate) : given_.rate.value_or(0);
     if (!symbol || !symbol->padded) rows_.unpadded.push_back(rows_.dates.size());
-    rows_.dates.push_back(
-        {row.row(), ReadExpiry(side, symbol, row), ReadStamp(side, row),
-         side.settlement ? SettlesAtOpen(row.text(*side.settlement)) : std::nullopt});
+    rows_.dates.push_back({row.row(), ReadExpiry(side, symbol, row), ReadStamp(side, row)});
     if (rows_.dates.back().expiry) listing.expiry = rows_.dates.back().expiry->day;
     ReadQuotes(side, row, listing, option);
     if (!row.fault().empty()) option.status = row.fault();
@@ -196,6 +189,10 @@ class ListingReader {
   static double ReadContractStrike(const Side& side, const std::optional<Symbol>& symbol,
                                    RowReader& row) {
     if (!side.strike) return symbol ? symbol->strike : kNoValue;
+    // Binance puts the expiry in front: 260311-66000.
+    if (symbol && absl::EndsWith(row.text(*side.strike), absl::StrCat("-", symbol->strike)) &&
+        HasDigit(row.text(*side.strike).substr(0, 1)))
+      return symbol->strike;
     const double strike = row.Read(*side.strike, "invalid_strike", ReadStrike);
     if (symbol && std::abs(strike / 1000 - symbol->strike) < 1e-6) return symbol->strike;
     // Columns are rounded to the cent, symbols to a tenth of one.
@@ -286,20 +283,29 @@ class ListingReader {
       return std::nullopt;
     }
     Moment stamp = *read;
-    if (!stamp.time_of_day && !side.time_of_day && side.time) {
-      const bool in_milliseconds = table_.columns()[*side.time].key == "msofday";
-      const auto [entry, is_new] = moments_.try_emplace({*side.time, row.text(*side.time)});
-      if (is_new) entry->second = ReadTime(row.text(*side.time), in_milliseconds);
-      if (!entry->second.ok()) {
-        row.Fail(side.time, "invalid_time", entry->second.status());
-        return std::nullopt;
-      }
-      stamp = {stamp.day, entry->second->time_of_day, entry->second->zone};
-    }
+    if (!stamp.time_of_day && !side.time_of_day && side.time)
+      return OnDay(stamp.day, *side.time, row);
     if (sources_.stamps_in_utc && stamp.time_of_day && !stamp.zone)
       stamp.zone = absl::UTCTimeZone();
     if (!stamp.time_of_day) stamp.time_of_day = side.time_of_day;
     return stamp;
+  }
+
+  std::optional<Moment> OnDay(absl::CivilDay day, size_t column, RowReader& row) {
+    const auto [entry, is_new] = moments_.try_emplace({column, row.text(column)});
+    if (is_new) {
+      entry->second = ReadTime(row.text(column), table_.columns()[column].key, sources_.date_order);
+      if (entry->second.ok() && !entry->second->zone && !given_.has_time_zone &&
+          IsInUtc(table_, column))
+        entry->second->zone = absl::UTCTimeZone();
+    }
+    if (!entry->second.ok()) {
+      row.Fail(column, "invalid_time", entry->second.status());
+      return std::nullopt;
+    }
+    Moment time = *entry->second;
+    if (time.day == absl::CivilDay()) time.day = day;
+    return time;
   }
 
   void ReadQuotes(const Side& side, RowReader& row, Listing& listing, Option& option) const {

@@ -19,7 +19,6 @@ struct ChainRows {
     size_t row = 0;
     std::optional<Moment> expiry;
     std::optional<Moment> stamp;
-    std::optional<bool> settles_at_open;
   };
 
   // The root's place among the book's underlyings, which gain it if it is new.

@@ -4,12 +4,14 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/files/contracts/chain_file.h"
 #include "client/files/table/setting.h"
 #include "client/files/table/status.h"
 #include "client/files/table/text.h"
+#include "re2/re2.h"
 
 namespace theo::files {
 namespace {
@@ -45,7 +47,7 @@ class SourceChooser {
     if (!missing.empty())
       return NoColumn(table_, "the file has " + absl::StrJoin(missing, " and "), inputs);
     if (side.rate) messages_.Say("rate from ", ColumnName(table_, *side.rate));
-    if (side.price) messages_.Say("quotes from ", ColumnName(table_, *side.price));
+    if (side.price) DescribePrices(*side.price);
     return std::move(sources_);
   }
 
@@ -108,13 +110,57 @@ class SourceChooser {
            from_value(sources_.heading.spot, false, "the title") || from_quotes(sources_.sides[0]);
   }
 
+  // The first column that no input takes, for which `holds` its key and one of its first cells.
+  Side::Place FindUnused(const auto& holds) const {
+    constexpr size_t kRows = 40;
+    for (size_t i = 0; i < table_.columns().size(); ++i) {
+      for (size_t row = 0; !cells_.declared(i) && row < std::min(kRows, table_.row_count());
+           ++row) {
+        if (holds(table_.columns()[i].key, table_.cell(row, i))) return i;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void DescribePrices(size_t column) {
+    const auto named = [&](absl::string_view word) {
+      return FindUnused([&](const std::string& key, absl::string_view /*cell*/) {
+        return absl::StrContains(key, word);
+      });
+    };
+    const bool has_sides = !table_.columns()[column].chosen && named("bid") && named("ask");
+    messages_.Say("quotes from ", ColumnName(table_, column),
+                  has_sides ? absl::StrCat("; for a bid and an ask, add ", Setting("column"),
+                                           " bid=HEADER ", Setting("column"), " ask=HEADER")
+                            : "");
+  }
+
+  void DescribeTimeOfDay(const Side& side) {
+    const absl::StatusOr<Moment> first =
+        ReadMoment(table_.cell(0, *side.as_of), cells_.notation(*side.as_of).date_order);
+    if (!first.ok() || first->time_of_day || side.time_of_day) return;
+    if (side.time) {
+      absl::StrAppend(&sources_.time_source, " and ", ColumnName(table_, *side.time));
+      return;
+    }
+    static const RE2 of_another("trade|last|exp"), clock(R"(\d:\d\d)");
+    const Side::Place other = FindUnused([](const std::string& key, absl::string_view cell) {
+      return !RE2::PartialMatch(key, of_another) && RE2::PartialMatch(std::string(cell), clock);
+    });
+    if (!other) return;
+    messages_.Say("a date alone means its close; if ", ColumnName(table_, *other),
+                  " has the time of the quotes, and not of a trade, add ", Setting("column"),
+                  " time=", table_.columns()[*other].name);
+  }
+
   bool ChooseTime() {
     sources_.as_of_column = given_.as_of ? std::nullopt : sources_.sides[0].as_of;
     sources_.time_source = given_.as_of            ? Setting("as_of")
                            : sources_.as_of_column ? ColumnName(table_, *sources_.as_of_column)
                                                    : "the title";
-    for (const Side::Place column : {sources_.as_of_column, sources_.sides[0].time})
-      sources_.stamps_in_utc |= column && !given_.has_time_zone && IsInUtc(table_, *column);
+    sources_.stamps_in_utc =
+        sources_.as_of_column && !given_.has_time_zone && IsInUtc(table_, *sources_.as_of_column);
+    if (sources_.as_of_column && table_.row_count() > 0) DescribeTimeOfDay(sources_.sides[0]);
     return given_.as_of || sources_.as_of_column || sources_.heading.as_of;
   }
 

@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "client/files/contracts/assumptions.h"
 #include "client/files/contracts/cells.h"
+#include "client/files/contracts/chain_heading.h"
 #include "client/files/contracts/chain_layout.h"
 
 namespace theo::files {

@@ -8,7 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
+#include "client/files/contracts/book_columns.h"
 #include "client/files/contracts/cells.h"
+#include "client/files/contracts/product.h"
 #include "client/files/contracts/symbol.h"
 #include "client/files/table/setting.h"
 #include "client/files/table/source.h"
@@ -65,8 +67,8 @@ constexpr std::array<Field, kFieldCount> kFields = {{
     {"vol_slope", Kind::kVol, "volslope volatilityslope ivslope"},
     {"price", Kind::kAmount, "price optionprice marketprice premium mid quote"},
     {"position", Kind::kAmount, "position positions quantity qty"},
-    {"multiplier", Kind::kAmount, "multiplier contractmultiplier contractsize lotsize"},
-    {"side", Kind::kText, "side direction longshort buysell"},
+    {"multiplier", Kind::kAmount, "multiplier contractmultiplier"},
+    {"side", Kind::kText, "side"},
     {"market_kind", Kind::kText, "marketkind"},
 }};
 
@@ -82,14 +84,6 @@ absl::StatusOr<double> ReadVol(absl::string_view text, const Notation& notation)
 
 absl::StatusOr<double> ReadVolSlope(absl::string_view text, const Notation& notation) {
   return ReadFraction(text, notation, kVolRange);
-}
-
-absl::StatusOr<double> ReadSide(absl::string_view text) {
-  const std::string word = Keyword(text);
-  if (word.empty()) return 0;
-  if (IsOneOf(word, "long l buy b bought")) return 1;
-  if (IsOneOf(word, "short s sell sold")) return -1;
-  return Unreadable(Quoted(text), " is neither long nor short");
 }
 
 // Finds columns and reads rows. It remembers each expiry, underlying and dividend list by its
@@ -140,17 +134,6 @@ class BookReader {
     Schedule schedule;
   };
 
-  // Yahoo's contract size is "REGULAR", and a side may be "call".
-  bool HoldsSomethingElse(FieldId id, absl::string_view loose_keys, const auto& fits) const {
-    for (const size_t column : FindColumns(table_, kFields[id])) {
-      if (!IsOneOf(table_.columns()[column].key, loose_keys)) return false;
-      for (size_t row = 0; row < table_.row_count(); ++row) {
-        if (fits(table_.cell(row, column))) return false;
-      }
-    }
-    return true;
-  }
-
   // Whether a setting stands in for the column, or the command has no use for it.
   bool IsSpared(FieldId id) const {
     switch (id) {
@@ -183,15 +166,25 @@ class BookReader {
       case kMarketKind:
         return given_.market_kind.has_value();
       case kMultiplier:
-        return !columns_[kPosition] || HoldsSomethingElse(id, "contractsize lotsize", IsNumber);
+        return !columns_[kPosition] || given_.multiplier;
       case kSide:
-        return !columns_[kPosition] || HoldsSomethingElse(id, kFields[id].keys, [](auto text) {
-          return ReadSide(text).value_or(0) != 0;
-        });
+        return !columns_[kPosition];
       default:
         return false;
     }
   }
+
+  absl::StatusOr<std::optional<size_t>> Find(FieldId id) const {
+    if (id == kSide) {
+      const std::vector<size_t> named = FindColumns(table_, kFields[id]);
+      if (!named.empty() && table_.columns()[named[0]].chosen) return named[0];
+      return FindSideColumn(table_, *columns_[kPosition]);
+    }
+    THEO_ASSIGN_OR_RETURN(const std::optional<size_t> found, FindColumn(table_, kFields[id]));
+    return !found && id == kUnderlying && NeedsTickers() ? FindTickerColumn(table_) : found;
+  }
+
+  bool NeedsTickers() const { return needs_ == Needs::kBook || given_.has_vols; }
 
   absl::Status ChooseColumns() {
     std::vector<std::string> missing;
@@ -199,7 +192,7 @@ class BookReader {
     for (size_t index = 0; index < kFieldCount; ++index) {
       const auto id = static_cast<FieldId>(index);
       if (IsSpared(id)) continue;
-      THEO_ASSIGN_OR_RETURN(columns_[id], FindColumn(table_, kFields[id]));
+      THEO_ASSIGN_OR_RETURN(columns_[id], Find(id));
       if (columns_[id]) {
         cells_.Declare(*columns_[id], kFields[id]);
       } else if (id == kExpiry) {
@@ -229,6 +222,11 @@ class BookReader {
       if (!cells_.declared(i)) unused.push_back(Quoted(table_.columns()[i].name));
     }
     if (!unused.empty()) messages_.Say("only copied, not used: ", absl::StrJoin(unused, ", "));
+    if (needs_ == Needs::kBook && columns_[kPosition] && !columns_[kMultiplier] &&
+        !given_.multiplier) {
+      messages_.Say("positions are in units of the underlying; for contracts, add ",
+                    Setting("multiplier"), " 100, or ", Setting("column"), " multiplier=HEADER");
+    }
   }
 
   void DescribeTimes() {
@@ -248,8 +246,10 @@ class BookReader {
   absl::Status CheckOneSpot() {
     const std::vector<std::string>& names = book_.underlyings;
     if (!given_.spot || given_.has_vols || names.size() < 3) return absl::OkStatus();
-    const auto other = std::ranges::find_if(names, [&](const std::string& name) {
-      return !SameUnderlying(name, names[1]) && !SameUnderlying(names[1], name);
+    THEO_ASSIGN_OR_RETURN(const Products products, Products::Load(std::nullopt, messages_));
+    const std::string first = products.Of(TickerOf(names[1])).underlying;
+    const auto other = std::find_if(names.begin() + 2, names.end(), [&](const std::string& name) {
+      return products.Of(TickerOf(name)).underlying != first;
     });
     if (other == names.end()) return absl::OkStatus();
     const std::string fact = absl::StrCat(Setting("spot"), " stands for both ", Quoted(names[1]),
@@ -384,7 +384,17 @@ class BookReader {
   uint32_t ReadUnderlying(absl::string_view text) {
     if (text.empty()) return 0;
     const auto [entry, is_new] = underlyings_.try_emplace(text, book_.underlyings.size());
-    if (is_new) book_.underlyings.push_back(Plain(text));
+    if (!is_new) return entry->second;
+    std::string name = Plain(text);
+    // A book is summed by underlying, and not by contract.
+    if (needs_ == Needs::kBook) {
+      if (const std::optional<Symbol> symbol = ReadSymbol(text)) name = symbol->root;
+      if (table_.columns()[*columns_[kUnderlying]].key == "financialinstrument")
+        name = TickerOf(text);
+      const auto [root, is_new_root] = roots_.try_emplace(name, entry->second);
+      if (!is_new_root) return entry->second = root->second;
+    }
+    book_.underlyings.push_back(std::move(name));
     return entry->second;
   }
 
@@ -406,7 +416,7 @@ class BookReader {
     return date;
   }
 
-  static double ReadPosition(const auto& read) {
+  double ReadPosition(const auto& read, Holding holding) const {
     const double side = read(kSide, "invalid_position", ReadSide, 0.0);
     const auto count = [&](absl::string_view text, const Notation& how) -> absl::StatusOr<double> {
       THEO_ASSIGN_OR_RETURN(const double held, ReadAmount(text, how));
@@ -415,7 +425,8 @@ class BookReader {
       return side < 0 ? -std::abs(held) : held;
     };
     return read(kPosition, "invalid_position", count, 0.0) *
-           read(kMultiplier, "invalid_position", ReadPositiveAmount, 1.0);
+           read(kMultiplier, "invalid_position", ReadPositiveAmount,
+                holding == Holding::kStock ? 1 : given_.multiplier.value_or(1));
   }
 
   Option ReadHolding(Holding holding, RowReader& row) {
@@ -426,7 +437,7 @@ class BookReader {
     };
     Option held = {.holding = holding};
     held.spot = read(kSpot, "invalid_spot", ReadPositiveAmount, given_.spot.value_or(0));
-    held.position = ReadPosition(read);
+    held.position = ReadPosition(read, holding);
     if (holding == Holding::kFuture) ReadYears(read, held);
     if (columns_[kUnderlying]) held.underlying = ReadUnderlying(row.text(*columns_[kUnderlying]));
     if (!row.fault().empty()) held.status = row.fault();
@@ -463,7 +474,7 @@ class BookReader {
     option.vol_slope = read(kVolSlope, "invalid_vol", ReadVolSlope, 0.0);
     option.schedule = read(kDividends, "invalid_dividends", schedule, uint32_t{0});
     option.quote = read(kQuote, "no_quote", ReadAmount, 0.0);
-    option.position = ReadPosition(read);
+    option.position = ReadPosition(read, Holding::kOption);
     if (columns_[kUnderlying]) option.underlying = ReadUnderlying(row.text(*columns_[kUnderlying]));
     option.as_of = as_of_;
     ReadKind(row, option);
@@ -491,6 +502,7 @@ class BookReader {
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::pair<double, uint32_t>> ordered_;
   absl::flat_hash_map<absl::string_view, uint32_t> schedules_;
   absl::flat_hash_map<absl::string_view, uint32_t> underlyings_;
+  absl::flat_hash_map<std::string, uint32_t> roots_;
 };
 
 }  // namespace

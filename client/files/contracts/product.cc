@@ -80,6 +80,7 @@ absl::StatusOr<Products> Products::Load(const std::optional<std::string>& file,
                                         Messages& messages) {
   Products products;
   THEO_RETURN_IF_ERROR(products.Add(kBuiltIn, messages));
+  for (Product& row : products.rows_) row.unit_is_sure = false;
   if (!file) return products;
   absl::StatusOr<std::string> bytes = ReadBytes(*file);
   const absl::Status added =
@@ -93,7 +94,7 @@ absl::Status Products::Add(std::string bytes, Messages& messages) {
   THEO_ASSIGN_OR_RETURN(const Table table, Table::Parse(std::move(bytes), known, messages));
   for (size_t row = 0; row < table.row_count(); ++row) {
     THEO_RETURN_IF_ERROR(table.CheckShape(row));
-    Product product{.listed = true};
+    Product product{.unit_is_sure = true, .listed = true};
     for (size_t column = 0; column < table.columns().size(); ++column) {
       const std::string text = Plain(table.cell(row, column));
       if (text.empty()) continue;
@@ -119,11 +120,18 @@ Product Products::Of(absl::string_view root) const {
   const bool adjusted = row == nullptr && root.size() > 1 && absl::ascii_isdigit(root.back()) &&
                         absl::ascii_isalpha(root[root.size() - 2]);
   Product product = row != nullptr ? *row : Product{.adjusted = adjusted};
-  product.by_ending = product.root.starts_with('*');
   product.root = std::string(root);
   if (product.underlying.empty())
     product.underlying = product.root.substr(0, root.size() - adjusted);
   return product;
+}
+
+std::vector<std::string> Products::RootsOf(absl::string_view underlying) const {
+  std::vector<std::string> roots;
+  for (const Product& row : rows_) {
+    if (!underlying.empty() && row.underlying == underlying) roots.push_back(row.root);
+  }
+  return roots;
 }
 
 std::string Products::RootOn(const std::string& underlying, absl::CivilDay expiry,

@@ -23,7 +23,9 @@ struct Product {
   std::string underlying;
   bool on_future = false;  // Each expiry has a future of its own.
   ExerciseStyle style = ExerciseStyle::kAmerican;
-  bool in_coin = false;  // Quotes are fractions of the underlying.
+  bool in_coin = false;             // Quotes are fractions of the underlying.
+  bool unit_is_sure = false;        // Else the quotes may show another.
+  std::vector<std::string> series;  // In a chain: the table's roots of the same underlying.
 
   Calendar::Pointer calendar;  // Null: New York's, or else the one that the user names.
   // From this day on, it is also quoted in Cboe's global hours.
@@ -32,9 +34,8 @@ struct Product {
   bool settles_at_open = false;
   std::optional<absl::Duration> settles_at;
 
-  bool listed = false;     // The table has its root.
-  bool by_ending = false;  // But only as one of many, such as *-USD.
-  bool adjusted = false;   // After a split or merger: it may deliver other than 100 shares.
+  bool listed = false;    // The table has its root.
+  bool adjusted = false;  // After a split or merger: it may deliver other than 100 shares.
 };
 
 class Products {
@@ -43,6 +44,7 @@ class Products {
   static absl::StatusOr<Products> Load(const std::optional<std::string>& file, Messages& messages);
 
   Product Of(absl::string_view root) const;
+  std::vector<std::string> RootsOf(absl::string_view underlying) const;
 
   // The root of an expiry, where a file gives only the underlying: an index whose monthly options
   // settle at the open has another root for the rest. Unless the file says, the day tells which.

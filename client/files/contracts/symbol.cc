@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "client/files/table/text.h"
@@ -42,7 +43,7 @@ const auto& Forms() {
       // Deribit's and Bybit's, OKX's, and Binance's.
       {"RQDMYKT", R"(COIN(?:_(USD[CT]))?-(\d\d?)([A-Z]{3})(\d\d)-STRIKE-([CP]))", "USD"},
       {"RDMYKTQ", R"(COIN-(\d\d?)([A-Z]{3})(\d\d)-STRIKE-([CP])-(USD[CT]))", "USD"},
-      {"RQYMDKT", R"(COIN-(USD[CT]?)-(\d\d)(\d\d)(\d\d)-STRIKE-([CP]))", "USD"},
+      {"RQYMDKT", R"(COIN-(USD[CT]?)(?:_UM)?-(\d\d)(\d\d)(\d\d)-STRIKE-([CP]))", "USD"},
       {"RYMDKT", R"(COIN-(\d\d)(\d\d)(\d\d)-STRIKE-([CP]))", "USDT"},
       // Schwab's, Bloomberg's and Barchart's.
       {"RMDYKT", R"(\$?ROOT (\d\d)/(\d\d)/20(\d\d) STRIKE ([CP]))"},
@@ -111,14 +112,11 @@ std::string RootNamed(absl::string_view name) {
   return root == "GSPC" ? "SPX" : root;
 }
 
-bool SameUnderlying(absl::string_view name, absl::string_view underlying) {
-  static const RE2 ticker(R"(^(?:[A-Z]+:)?\W*([A-Z]+|\d+))");
-  std::string own, other;
-  if (!RE2::PartialMatch(absl::AsciiStrToUpper(name), ticker, &own) ||
-      !RE2::PartialMatch(absl::AsciiStrToUpper(underlying), ticker, &other)) {
-    return true;
-  }
-  return own == other || (own.starts_with(other) && IsOneOf(own.substr(other.size()), "W P Q PM"));
+std::string TickerOf(absl::string_view name) {
+  static const RE2 start(R"(^(?:[A-Z]+:)?\W*([A-Z]+|\d+)(?:[./-]([AB])(?:[^A-Z]|$))?)");
+  std::string ticker, share_class;
+  RE2::PartialMatch(absl::AsciiStrToUpper(name), start, &ticker, &share_class);
+  return share_class.empty() ? RootNamed(ticker) : absl::StrCat(ticker, ".", share_class);
 }
 
 std::string FormatSymbol(const Symbol& symbol) {

@@ -24,8 +24,9 @@ std::optional<Symbol> ReadSymbol(absl::string_view text);
 // An underlying's name without a vendor's marks: SPX for $SPX.X, I:SPX or SPX Index.
 std::string RootNamed(absl::string_view name);
 
-// `name` may be a weekly root or a whole symbol. An empty one agrees with any.
-bool SameUnderlying(absl::string_view name, absl::string_view underlying);
+// What a root, a whole symbol or a description starts with: BRK.B for "BRK/B Apr17'26 250 CALL". It
+// may be empty.
+std::string TickerOf(absl::string_view name);
 
 // The OCC's compact form.
 std::string FormatSymbol(const Symbol& symbol);

@@ -9,12 +9,12 @@ constexpr absl::Duration kQuotedPastClose = absl::Minutes(15);
 constexpr absl::Duration kOvernightOpen = absl::Minutes(20 * 60 + 15);
 constexpr absl::Duration kOvernightClose = absl::Hours(17);
 
-// The symbols' forms are American. A root in a column is too, unless the user names another zone.
-Calendar::Pointer CalendarOf(const Product& product, bool in_symbols,
+// Unless a root is `surely_us`, another zone than New York's says that it trades elsewhere.
+Calendar::Pointer CalendarOf(const Product& product, bool surely_us,
                              const market::MarketHours& given) {
   if (product.calendar != nullptr) return product.calendar;
   if (given.calendar != nullptr) return given.calendar;
-  const bool abroad = !in_symbols && given.zone_name != market::MarketHours().zone_name;
+  const bool abroad = !surely_us && given.zone_name != market::MarketHours().zone_name;
   if (product.root.empty() || abroad) return nullptr;
   return Calendar::Named("XNYS").value_or(nullptr);
 }
@@ -28,7 +28,7 @@ Moment LocalTime(absl::Time time, const market::MarketHours& hours) {
 TradingHours::TradingHours(const Product& product, bool in_symbols, const Assumptions& given)
     : clock_(given.clock),
       exchange_{given.clock.zone_name},
-      calendar_(CalendarOf(product, in_symbols, given.clock)),
+      calendar_(CalendarOf(product, in_symbols && !given.expiry_time, given.clock)),
       always_open_(product.always_open()),
       overnight_since_(product.overnight_since) {
   if (calendar_ != nullptr) {
@@ -47,11 +47,20 @@ TradingHours::TradingHours(const Product& product, bool in_symbols, const Assump
 
 Moment TradingHours::WithoutMidnight(const Moment& expiry) const {
   if (!expiry.time_of_day || !expiry.zone) return expiry;
-  if (expiry.time_of_day == absl::ZeroDuration()) return {expiry.day};
   const absl::StatusOr<absl::Time> time = clock_.At(expiry, {});
   if (!time.ok()) return expiry;
-  const Moment local = LocalTime(*time, exchange_);
-  return local.time_of_day == absl::ZeroDuration() ? Moment{local.day} : expiry;
+  const Moment local = LocalTime(*time, expiries_);
+  if (local.time_of_day == absl::ZeroDuration()) return {local.day};
+  // Far away, the true hour may fall on midnight.
+  const absl::Duration late = *local.time_of_day - expires_at_.value_or(CloseOn(local.day));
+  const bool stands = late == absl::ZeroDuration() || local.time_of_day == expiries_.close;
+  return expiry.time_of_day == absl::ZeroDuration() && !stands ? Moment{expiry.day} : expiry;
+}
+
+absl::CivilDay TradingHours::NextTradingDay(absl::CivilDay day) const {
+  while (!Trades(++day)) {
+  }
+  return day;
 }
 
 absl::CivilDay TradingHours::DayOf(absl::Time time) const { return LocalTime(time, clock_).day; }

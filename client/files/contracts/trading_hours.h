@@ -23,8 +23,9 @@ class TradingHours {
   // The zone of times that name none.
   const market::MarketHours& clock() const { return clock_; }
   absl::CivilDay DayOf(absl::Time time) const;
+  absl::CivilDay NextTradingDay(absl::CivilDay day) const;
 
-  // Nothing expires at midnight, so that stands for the date alone.
+  // Midnight, the exchange's or the file's, stands for the date alone.
   Moment WithoutMidnight(const Moment& expiry) const;
   absl::StatusOr<absl::Time> Expiry(const Moment& expiry) const;
   // "16:00 America/New_York".

@@ -114,10 +114,11 @@ class Gatherer {
     return entry->second;
   }
 
-  size_t KnownScalars(const Json& object) {
+  size_t KnownFields(const Json& object, bool nested) {
     size_t known = 0;
+    if (!object.is_object()) return 0;
     for (const auto& [name, value] : object.items())
-      known += object.is_object() && !value.is_structured() && Knows(name);
+      known += !value.is_structured() ? Knows(name) : nested ? KnownFields(value, nested) : 0;
     return known;
   }
 
@@ -125,14 +126,14 @@ class Gatherer {
     constexpr size_t kFewestFields = 3;
     return std::any_of(value.begin(), value.end(), [&](const Json& member) {
       return member.is_structured() &&
-             (KnownScalars(member) >= kFewestFields || HoldsContracts(member));
+             (KnownFields(member, /*nested=*/true) >= kFewestFields || HoldsContracts(member));
     });
   }
 
   // A contract may have lists of its own, such as of its deliverables.
   bool HoldsOnlyDetails(const Json& object) {
     constexpr size_t kFewestFields = 5;
-    if (KnownScalars(object) < kFewestFields) return false;
+    if (KnownFields(object, /*nested=*/false) < kFewestFields) return false;
     return std::none_of(object.begin(), object.end(), [&](const Json& member) {
       return HoldsRecords(member) && HoldsContracts(member);
     });

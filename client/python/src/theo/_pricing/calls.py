@@ -20,6 +20,7 @@ from theo._pricing.columns import numbers
 from theo._pricing.inputs import ImpliedVolInputs, PriceInputs, ScenarioInputs
 from theo._pricing.results import Floats, ImpliedVols, Scenarios, Valuations
 from theo._pricing.table import Part, Rows, Table
+from theo._pricing.tickers import ticker_of
 from theo.v1 import pricing_pb2 as pb
 from theo.v1.market_pb2 import MARKET_KIND_COIN
 from theo.v1.valuation_pb2 import (
@@ -247,7 +248,7 @@ class ScenarioCall(PricingCall):
 
 def _check_one_unit(table: Table) -> None:
     markets = (part.market for part in table.parts(table.size))
-    units = {m.underlying if m.kind == MARKET_KIND_COIN else None for m in markets}
+    units = {ticker_of(m.underlying) if m.kind == MARKET_KIND_COIN else None for m in markets}
     if len(units) > 1:
         raise ValueError(
             "totals cannot add premiums in one coin to those in another, or in currency: "

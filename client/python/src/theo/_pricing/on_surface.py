@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +22,6 @@ from theo.v1 import pricing_pb2 as pb
 if TYPE_CHECKING:
     import pandas as pd
 
-_TICKER = re.compile(r"(?:[A-Z]+:)?\W*([A-Z]+|\d+)")
 # Fields of SurfaceVols, by keyword.
 _FIELDS = {
     "spot": "spots",
@@ -41,12 +39,6 @@ _FROM_SURFACE = (_FIELDS.keys() - {"spot"}) | {
     "closed_weight",
     "variance_curve",
 }
-
-
-def same_underlying(name: str, fitted: str) -> bool:
-    """`name` may be a weekly root or a whole symbol. tests/data/rules ties C++ to this."""
-    own, other = _TICKER.match(name.upper()), _TICKER.match(fitted.upper())
-    return not (own and other) or own[1] in (other[1] + end for end in ("", "W", "P", "Q", "PM"))
 
 
 class SurfaceCall(PricingCall):
@@ -80,9 +72,7 @@ class SurfaceCall(PricingCall):
 
         table = self._table(frame, self._stand_ins() | given)
         super().__init__(table, info)
-        codes, names = columns.factorize(table.inputs.get("underlying", ""))
-        others = [not same_underlying(str(name), self._market.underlying) for name in names]
-        self._is_other = table.flat(np.array(others, np.bool_)[codes])
+        self._is_other = defaults.other_rows(table)
         self._inputs = dict(table.inputs)
         if defaults.style and "style" not in table.inputs:
             self._inputs["style"] = _enums.word(market_pb2.ExerciseStyle, defaults.style)

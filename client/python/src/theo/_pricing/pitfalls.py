@@ -12,10 +12,12 @@ import numpy as np
 from theo._pricing import columns
 from theo._pricing.market import Expiries, years_to
 from theo._pricing.table import Table
+from theo._pricing.tickers import ticker_of
 from theo.v1.market_pb2 import MARKET_KIND_SPOT
 
 # The engine's: a dividend this close after a day shift has gone ex.
 _ROUND_OFF_YEARS = 1e-9
+_SHORT = re.compile(r"short|sell([ _](short|to[ _]open))?", re.IGNORECASE)
 
 
 def warn_of_passed_dividends(table: Table, days: float) -> None:
@@ -49,22 +51,28 @@ def warn_of_mixed_underlyings(table: Table) -> None:
 
 def warn_of_one_spot(table: Table) -> None:
     _, names = columns.factorize(table.inputs.get("underlying", ""))
-    if np.ndim(table.inputs["spot"]) == 0 and len(named := [n for n in names if n]) > 1:
+    if (
+        np.ndim(table.inputs["spot"]) == 0
+        and len(named := sorted({ticker_of(n) for n in names if n})) > 1
+    ):
         _warn(f"one spot stands for both {named[0]!r} and {named[1]!r}")
 
 
 def warn_of_unread_positions(table: Table) -> None:
     if table.frame is None or "position" not in table.inputs:
         return
+    signed = (table.column("position") < 0).any()
     for label, column in table.frame.items():
         key = re.sub("[^a-z]", "", str(label).lower())
-        if key in ("contractsize", "lotsize"):
-            if "multiplier" not in table.inputs and column.dtype.kind in "iuf":
+        if column.dtype.kind in "iuf":
+            if "multiplier" not in table.inputs and re.search("(contract|lot)size|multiplier", key):
                 _warn(f"the frame's column {label!r} is not used: give it as multiplier")
-        elif key in ("side", "direction", "longshort", "buysell"):
-            short = column.astype(str).str.lower().isin(["short", "sell", "s"]).to_numpy()
-            if (table.column("position")[short] > 0).any():
-                _warn(f"the frame's column {label!r} is not used: make short positions negative")
+        elif not signed and any(isinstance(w, str) and _SHORT.fullmatch(w) for w in column):
+            _warn(f"the frame's column {label!r} is not used: make short positions negative")
+
+
+def warn_of_other_underlying(fitted: str, other: object) -> None:
+    _warn(f"the surface is of {fitted}, and also prices the rows of {other!r}")
 
 
 def warn_of_market_beside_surface(keywords: Mapping[str, Any], table: Table) -> None:

@@ -44,6 +44,8 @@ class RiskCall(PriceCall):
         holding = self._choices("type", {"stock": _STOCK, "future": _FUTURE})
         held = holding != 0
         spot, multiplier = self._numbers("spot"), self._numbers("multiplier")
+        if np.ndim(self.table.inputs.get("multiplier", 1)) == 0:
+            multiplier = np.where(holding == _STOCK, 1, multiplier)
         position = self._numbers("position") * np.where(held & np.isnan(multiplier), 1, multiplier)
         in_coin = self._choices("market_kind", {"coin": 1}) == 1
         delta = np.where(held, 1, priced.delta)

@@ -21,15 +21,15 @@ def nanos_after(market: market_pb2.Market, years: float) -> int:
 
 def read(
     path: str | os.PathLike[str],
-) -> tuple[surface_pb2.Surface, market_pb2.ExerciseStyle, Hours]:
-    """The surface, and the exercise style and hours of the contracts that it was fitted to."""
+) -> tuple[surface_pb2.Surface, market_pb2.ExerciseStyle, Hours, list[str]]:
+    """The surface; and the style, hours and roots of the contracts that it was fitted to."""
     try:
         stored = json.loads(Path(path).read_bytes())
         if stored["version"] == 1:
             style = _enums.code(market_pb2.ExerciseStyle, "style", stored["style"])
             close = dt.time.fromisoformat(stored.get("close", "16:00"))
             close = close.replace(tzinfo=ZoneInfo(stored.get("time_zone", "America/New_York")))
-            return _surface_of(stored), style, Hours(close=close)
+            return _surface_of(stored), style, Hours(close=close), list(stored.get("roots", ()))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is no surface; `theo fit --out` writes one") from error
     raise ValueError(f"{path} is a surface of version {stored['version']}, and this reads 1")

@@ -298,6 +298,10 @@ class Ledger:
             chain.accepted, chain.status, chain.lacks_room = None, SheetStatus.CLOSED, False
         kept = (update for update in chain.unanswered if update.message.version != refusal.version)
         chain.unanswered = deque(kept)
+        # A replayed registration may have a later version than the refused contracts.
+        for later in chain.unanswered:
+            if later.message.contracts_version == refusal.version:
+                later.message.contracts_version = later.message.version
         chain.refusals[refusal.version] = error
         if len(chain.refusals) > _REFUSALS_KEPT:
             del chain.refusals[next(iter(chain.refusals))]

@@ -58,6 +58,8 @@ def registration(
     table.require("spot", *([] if surfaces.gives_vols(table) else ["rate"]))
     if surface:
         pitfalls.warn_of_market_beside_surface(inputs, table)
+        if surface.other_rows(table).any():
+            raise ValueError(f"the surface is of {surface.underlying}, and the contracts are not")
     names = messages.result_names(table.inputs)
     message = pb.Registration(
         market=table.only_market(),
@@ -221,7 +223,7 @@ def _add_contracts(
     message.MergeFromString(
         b"".join(_wire.nested(type(message), "contracts", table.contracts(_ALL)))
     )
-    style = (before.style if before else None) or (surface.style if surface else None)
+    style = (surface.style if surface else None) or (before.style if before else None)
     if style and "style" not in table.inputs:
         message.contracts.styles[:] = [style] * table.size
     styles = set(message.contracts.styles)
