@@ -52,6 +52,8 @@ TEST_F(ContractTableTest, ASideGivesUnsignedPositionsTheirSign) {
   EXPECT_THAT(positions("quantity-direction", "2,Long", "3,Short"), ElementsAre(2, -3));
   EXPECT_THAT(positions("Action", "2,BUY_TO_OPEN", "3,SELL_TO_OPEN"), ElementsAre(2, -3));
   EXPECT_THAT(positions("Side", "2,Sell", "-3,Cover"), ElementsAre(2, -3));
+  positions("Side", "2,Buy", "3,Written");
+  EXPECT_THAT(said(), HasSubstr(R"("Written" is neither long nor short)"));
   EXPECT_THAT(positions("Side", "2,put", "3,put"), ElementsAre(2, 3));
   EXPECT_THAT(positions("tenor", "2,long", "3,short"), ElementsAre(2, 3));
 }

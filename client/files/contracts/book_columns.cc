@@ -18,13 +18,14 @@ absl::StatusOr<double> ReadSide(absl::string_view text) {
   return Unreadable(Quoted(text), " is neither long nor short");
 }
 
-std::optional<size_t> FindSideColumn(const Table& table, size_t positions) {
+std::optional<size_t> FindSideColumn(const Table& table, size_t positions, bool wary) {
   // Under another name, "buy" may be advice and "short" a tenor.
   static const RE2 side_key(".*(side|direction)|action|longshort|buysell|[bl]s|(position)?type");
   const auto holds_sides = [&](size_t column) {
     if (!RE2::FullMatch(table.columns()[column].key, side_key)) return false;
     for (size_t row = 0; row < table.row_count(); ++row) {
-      if (ReadSide(table.cell(row, column)).value_or(0) < 0) return true;
+      const double side = ReadSide(table.cell(row, column)).value_or(0);
+      if (side < 0 || (wary && side > 0)) return true;
     }
     return false;
   };

@@ -21,7 +21,7 @@ absl::StatusOr<Chain> ReadChain(std::string bytes, const Assumptions& assumption
                         ChooseSources(table, cells, assumptions, messages));
   THEO_ASSIGN_OR_RETURN(ChainRows rows,
                         ReadChainRows(table, cells, sources, assumptions, messages));
-  MendStrikeUnit(rows.chain, rows.unpadded, messages);
+  MendStrikeUnit(rows.chain, rows.doubtful_strikes, messages);
   THEO_RETURN_IF_ERROR(ApplyProducts(products, table, sources, assumptions, rows, messages));
   THEO_RETURN_IF_ERROR(CheckConflicts(rows, table, sources, assumptions, messages));
   THEO_RETURN_IF_ERROR(CheckQuoteUnit(rows.chain));

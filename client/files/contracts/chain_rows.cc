@@ -114,7 +114,7 @@ class ListingReader {
     option.spot = ReadSpot(side, row);
     option.rate =
         side.rate ? row.Read(*side.rate, "invalid_rate", ReadRate) : given_.rate.value_or(0);
-    if (!symbol || !symbol->padded) rows_.unpadded.push_back(rows_.dates.size());
+    if (!symbol || !symbol->unit_is_sure) rows_.doubtful_strikes.push_back(rows_.dates.size());
     rows_.dates.push_back({row.row(), ReadExpiry(side, symbol, row), ReadStamp(side, row)});
     if (rows_.dates.back().expiry) listing.expiry = rows_.dates.back().expiry->day;
     ReadQuotes(side, row, listing, option);

@@ -24,10 +24,10 @@ struct ChainRows {
   // The root's place among the book's underlyings, which gain it if it is new.
   uint32_t RootIndex(const std::string& root);
 
-  Chain chain;                        // Without products and times.
-  std::vector<Dates> dates;           // One a listing.
-  std::vector<size_t> unpadded;       // The listings whose strikes may be in thousandths.
-  bool expiry_is_only_given = false;  // Some row has no expiry but the setting's.
+  Chain chain;                           // Without products and times.
+  std::vector<Dates> dates;              // One a listing.
+  std::vector<size_t> doubtful_strikes;  // The listings whose strikes may be in another unit.
+  bool expiry_is_only_given = false;     // Some row has no expiry but the setting's.
   absl::flat_hash_map<std::string, uint32_t> roots = {{"", 0}};
 };
 

@@ -178,7 +178,7 @@ class BookReader {
     if (id == kSide) {
       const std::vector<size_t> named = FindColumns(table_, kFields[id]);
       if (!named.empty() && table_.columns()[named[0]].chosen) return named[0];
-      return FindSideColumn(table_, *columns_[kPosition]);
+      return FindSideColumn(table_, *columns_[kPosition], /*wary=*/needs_ == Needs::kBook);
     }
     THEO_ASSIGN_OR_RETURN(const std::optional<size_t> found, FindColumn(table_, kFields[id]));
     return !found && id == kUnderlying && NeedsTickers() ? FindTickerColumn(table_) : found;

@@ -90,7 +90,8 @@ std::optional<Symbol> ReadAs(const Form& form, const std::string& text) {
     absl::StrAppend(&root, "-", part('Q').empty() ? form.currency : part('Q'));
   const absl::CivilDay expiry(2000 + year, month, day);
   if (expiry.month() != month || expiry.day() != day || !(strike > 0)) return std::nullopt;
-  return Symbol{root, expiry, call ? OptionType::kCall : OptionType::kPut, strike, padded};
+  return Symbol{root, expiry, call ? OptionType::kCall : OptionType::kPut, strike,
+                padded || form.currency != nullptr};
 }
 
 }  // namespace

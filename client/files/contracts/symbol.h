@@ -15,7 +15,7 @@ struct Symbol {
   absl::CivilDay expiry;
   OptionType type;
   double strike;
-  bool padded = false;  // The strike had the OCC's eight digits, so its unit is beyond doubt.
+  bool unit_is_sure = false;  // The strike is a coin's, or has the OCC's eight digits.
 };
 
 // Reads the forms that docs/chains.md lists.
