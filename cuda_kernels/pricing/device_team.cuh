@@ -81,6 +81,7 @@ class BlockTeam : public TeamBase<kSize> {
   // barrier of the next trade, which every lane reaches after it has read this one.
   template <class T>
   THEO_TEAM T Trade(const T& x, int offset) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
     constexpr int kWords = sizeof(T) / sizeof(double);
     static_assert(kWords <= kMaxWords);
     auto words = std::bit_cast<std::array<double, kWords>>(x);
