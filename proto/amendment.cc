@@ -74,6 +74,10 @@ void Fold(v1::Amendment& amendment, v1::Registration& inputs) {
   if (amendment.has_valuation_time()) *market.mutable_valuation_time() = amendment.valuation_time();
 }
 
+bool HasContracts(const v1::ChainUpdate& update) {
+  return update.has_registration() || update.amendment().has_contracts();
+}
+
 std::vector<double> SpotsOf(const v1::Registration& inputs) {
   if (inputs.futures().empty()) return {inputs.market().spot()};
   return {inputs.futures().begin(), inputs.futures().end()};

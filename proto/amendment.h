@@ -12,6 +12,9 @@ namespace theo::internal {
 // out.
 void Fold(v1::Amendment& amendment, v1::Registration& inputs);
 
+// Whether it brings a list of contracts.
+bool HasContracts(const v1::ChainUpdate& update);
+
 // Its futures, or else its spot.
 std::vector<double> SpotsOf(const v1::Registration& inputs);
 

@@ -21,10 +21,6 @@ absl::Status UnknownChain(std::uint32_t chain_id) {
   return absl::NotFoundError(absl::StrCat("chain ", chain_id, " is not registered"));
 }
 
-bool HasContracts(const v1::ChainUpdate& update) {
-  return update.has_registration() || update.amendment().has_contracts();
-}
-
 bool GoesByContract(const v1::Amendment& change) {
   return !change.vols().empty() || !change.vol_slopes().empty() || !change.vol_spots().empty() ||
          !change.future_indices().empty() || change.has_option_vols() || change.has_quotes();

@@ -30,14 +30,13 @@ OwnChain::OwnChain(const Stream& stream, uint32_t id)
       chain_(stream.engine.NewChain([this] { OnReady(); }, stream.account)) {}
 
 absl::Status OwnChain::Update(v1::ChainUpdate& message, Clock::time_point arrival) {
-  Change change = {
-      .version = message.version(),
-      .arrival = arrival,
-      .registers = message.has_registration(),
-      .has_contracts = message.has_registration() || message.amendment().has_contracts(),
-      .futures = message.registration().futures_size(),
-      .ticks_before = ticks_,
-      .now = absl::Now()};
+  Change change = {.version = message.version(),
+                   .arrival = arrival,
+                   .registers = message.has_registration(),
+                   .has_contracts = internal::HasContracts(message),
+                   .futures = message.registration().futures_size(),
+                   .ticks_before = ticks_,
+                   .now = absl::Now()};
   if (RegistrationAhead() == nullptr) change.spots = given_spots_;
   if (!preparing_) return Start(change, message);
   change.message = std::move(message);

@@ -1,6 +1,5 @@
 // `theo scenario`.
 #include <algorithm>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -64,14 +63,19 @@ void WarnOfMixedUnderlyings(const files::Book& book, const ResultColumns& column
 }
 
 absl::Status CheckOneUnit(const files::Book& book) {
-  std::set<std::optional<std::string>> units;  // A coin, or else the currency.
+  std::set<uint32_t> in_coin;  // Underlyings, of which several may be symbols of one coin.
+  bool in_currency = false;
   for (const files::Option& option : book.options) {
     if (option.status != files::kOk) continue;
-    const bool coin = option.market_kind == MarketKind::kCoin;
-    units.insert(coin ? std::optional(files::TickerOf(book.underlyings[option.underlying]))
-                      : std::nullopt);
+    if (option.market_kind == MarketKind::kCoin) {
+      in_coin.insert(option.underlying);
+    } else {
+      in_currency = true;
+    }
   }
-  if (units.size() <= 1) return absl::OkStatus();
+  std::set<std::string> coins;
+  for (const uint32_t index : in_coin) coins.insert(files::TickerOf(book.underlyings[index]));
+  if (coins.size() <= (in_currency ? 0 : 1)) return absl::OkStatus();
   return files::Unreadable(
       "--totals cannot add premiums in one coin to those in another, or in currency; split the "
       "file, or use `theo risk`");

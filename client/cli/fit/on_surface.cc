@@ -1,7 +1,6 @@
 #include "client/cli/fit/on_surface.h"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <set>
 
@@ -37,15 +36,13 @@ void FailOtherUnderlyings(const StoredSurface& stored, files::Book& book,
   if (stored.underlying.empty()) return;
   std::set<std::string> own = {"", files::TickerOf(stored.underlying)};
   for (const std::string& root : stored.roots) own.insert(files::TickerOf(root));
-  std::vector<bool> others;
-  for (const std::string& name : book.underlyings) {
-    const bool other = !own.contains(files::TickerOf(name));
-    if (other && std::ranges::none_of(others, std::identity())) {
-      messages.Say("the surface is of ", stored.underlying, ", and has nothing for ",
-                   files::Quoted(name));
-    }
-    others.push_back(other);
-  }
+  std::vector<bool> others(book.underlyings.size());
+  for (size_t i = 0; i < others.size(); ++i)
+    others[i] = !own.contains(files::TickerOf(book.underlyings[i]));
+  const auto first = std::find(others.begin(), others.end(), true);
+  if (first == others.end()) return;
+  messages.Say("the surface is of ", stored.underlying, ", and has nothing for ",
+               files::Quoted(book.underlyings[first - others.begin()]));
   for (files::Option& option : book.options) {
     if (option.status == files::kOk && others[option.underlying]) option.status = "no_surface";
   }

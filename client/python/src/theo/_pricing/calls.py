@@ -247,6 +247,8 @@ class ScenarioCall(PricingCall):
 
 
 def _check_one_unit(table: Table) -> None:
+    if "market_kind" not in table.inputs:
+        return
     markets = (part.market for part in table.parts(table.size))
     units = {ticker_of(m.underlying) if m.kind == MARKET_KIND_COIN else None for m in markets}
     if len(units) > 1:

@@ -3,7 +3,7 @@
 import inspect
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from typing import Any
 
@@ -13,7 +13,7 @@ from theo._pricing import columns
 from theo._pricing.market import Expiries, years_to
 from theo._pricing.table import Table
 from theo._pricing.tickers import ticker_of
-from theo.v1.market_pb2 import MARKET_KIND_SPOT
+from theo.v1.market_pb2 import MARKET_KIND_SPOT, Market
 
 # The engine's: a dividend this close after a day shift has gone ex.
 _ROUND_OFF_YEARS = 1e-9
@@ -67,17 +67,21 @@ def warn_of_unread_positions(table: Table) -> None:
         if column.dtype.kind in "iuf":
             if "multiplier" not in table.inputs and re.search("(contract|lot)size|multiplier", key):
                 _warn(f"the frame's column {label!r} is not used: give it as multiplier")
-        elif not signed and any(isinstance(w, str) and _SHORT.fullmatch(w) for w in column):
+        elif not signed and _has_short(column):
             _warn(f"the frame's column {label!r} is not used: make short positions negative")
+
+
+def _has_short(column: Iterable[object]) -> bool:
+    return any(map(_SHORT.fullmatch, {cell for cell in column if isinstance(cell, str)}))
 
 
 def warn_of_other_underlying(fitted: str, other: object) -> None:
     _warn(f"the surface is of {fitted}, and also prices the rows of {other!r}")
 
 
-def warn_of_market_beside_surface(keywords: Mapping[str, Any], table: Table) -> None:
+def warn_of_market_beside_surface(keywords: Mapping[str, Any], own: Market) -> None:
     """They count only once the chain is amended to vols or quotes."""
-    own, fitted = table.only_market(), table.inputs["surface"].market
+    fitted = keywords["surface"].market
     unused = {"rate", "dividend_yield", "dividends", "events", "variance_curve"}
     for name in ("calendar", "closed_weight"):
         if getattr(own, name) != getattr(fitted, name):

@@ -56,13 +56,14 @@ def registration(
     hours = surface.hours if surface else None
     table = Table(frame, inputs, RegisterInputs, hours)
     table.require("spot", *([] if surfaces.gives_vols(table) else ["rate"]))
+    market = table.only_market()
     if surface:
-        pitfalls.warn_of_market_beside_surface(inputs, table)
+        pitfalls.warn_of_market_beside_surface(inputs, market)
         if surface.other_rows(table).any():
             raise ValueError(f"the surface is of {surface.underlying}, and the contracts are not")
     names = messages.result_names(table.inputs)
     message = pb.Registration(
-        market=table.only_market(),
+        market=market,
         settings=messages.settings(table.inputs),
         columns=messages.column_codes(names),
         solve_every_tick=table.inputs.get("solve_every_tick"),
