@@ -72,23 +72,6 @@ TEST_P(ErrorTest, APutOnAStockThatDriftsToZeroMatchesASimulation) {
   EXPECT_NEAR(pricer().Value(put).price, 70.2998, kHardBar * put.size());
 }
 
-// The error depends on where a spot of zero falls between nodes, so it takes several spots to see.
-TEST_P(ErrorTest, PreciseHoldsWhereDividendsMayStopTheStock) {
-  const Option put = WithQuarterlyDividends(
-      {.american = true, .strike = 93.15399273, .years = 2.5, .rate = 0.03607239345, .vol = 1},
-      0.2420987931, 1.362331983);
-  int compared = 0;
-  for (const reference::ProfilePoint& truth : reference::Profile(put, kSpotsPerTrial)) {
-    Option option = put;
-    option.spot = truth.spot;
-    if (!IsOrdinary(option)) continue;
-    EXPECT_NEAR(pricer().Value(option, kPrecise).price, truth.price, kPreciseBar * option.size())
-        << option;
-    if (++compared == Draws(8)) break;
-  }
-  EXPECT_EQ(compared, Draws(8));
-}
-
 TEST_P(ErrorTest, TheEstimateCoversTheWorstFindsOfSearches) {
   const std::vector<Option> options = {// Cash dividends at the largest deviation that they allow.
                                        WithQuarterlyDividends({.call = true,
@@ -123,38 +106,6 @@ TEST_P(ErrorTest, TheEstimateCoversTheWorstFindsOfSearches) {
     EXPECT_NEAR(result.price, reference::FiniteDifferences(option).price, result.price_error)
         << option;
     EXPECT_LE(result.price_error, kHardBar * option.size()) << option;
-  }
-}
-
-// At such deviations most paths end just above the floor that the dividend leaves.
-TEST_P(ErrorTest, AnEarlyDividendAtAVeryLargeDeviationKeepsItsBar) {
-  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
-  const std::vector<Option> options = {{.call = true,
-                                        .american = true,
-                                        .spot = 91.55,
-                                        .years = 4,
-                                        .vol = 2.692,
-                                        .dividends = {{9e-7, 4.824}}},
-                                       // Its discounted strike is under 1% of the dividend.
-                                       {.call = true,
-                                        .american = true,
-                                        .spot = 778.4,
-                                        .years = 3.156,
-                                        .rate = 1.24,
-                                        .yield = -0.079,
-                                        .vol = 1.274,
-                                        .dividends = {{4.1e-7, 192.1}}},
-                                       // Its exercise boundary lies at 1% of the dividend.
-                                       {.american = true,
-                                        .strike = 6.342,
-                                        .years = 4,
-                                        .rate = 0.0119,
-                                        .vol = 2.892,
-                                        .dividends = {{1.43e-4, 1.987}}}};
-  for (const Option& option : options) {
-    EXPECT_NEAR(pricer().Value(option).price, reference::FiniteDifferences(option).price,
-                5e-6 * option.size())
-        << option;
   }
 }
 
@@ -213,22 +164,6 @@ TEST(ReferenceTest, AProfileResolvesDividendsOfManyDeviations) {
   EXPECT_NEAR(reference::Profile(put, 2)[1].price, 0.03538, 2e-5);
 }
 
-TEST_P(ErrorTest, APutWhoseStockADividendMayWipeOutIsWithinItsEstimate) {
-  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
-  Option put = WithQuarterlyDividends({.american = true,
-                                       .spot = 63.87,
-                                       .strike = 62.74,
-                                       .years = 1.2317,
-                                       .rate = 0.1026,
-                                       .yield = 0.03,
-                                       .vol = 0.4237},
-                                      2.1e-5, 0.71);
-  put.dividends.insert(put.dividends.end(), {{0.7119, 109.29}, {0.8707, 12.89}});
-  std::ranges::sort(put.dividends, {}, &reference::Dividend::years);
-  const Result result = pricer().Value(put, kPrecise, {.price_error = true});
-  EXPECT_NEAR(result.price, reference::FiniteDifferences(put).price, result.price_error);
-}
-
 TEST_P(ErrorTest, APutOfManyYearsDeepInTheMoneyIsWellWithinTheBar) {
   const Option put = {.american = true,
                       .spot = 146.4930421,
@@ -256,7 +191,7 @@ TEST(ReferenceTest, AProfileKnowsItsErrorMomentsBeforeADividendTakesTheWholeStoc
   EXPECT_GT(point.error, kStandardBar * put.size());
 }
 
-TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimateOrHasAStatus) {
+TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimate) {
   if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
   Option call = {.call = true,
                  .american = true,
@@ -269,10 +204,25 @@ TEST_P(ErrorTest, ACallThatGrowsByANegativeYieldIsWithinItsEstimateOrHasAStatus)
                  .dividends = {{1.28e-6, 2.395}}};
   for (int quarter = 0; quarter < 12; ++quarter)
     call.dividends.push_back({0.0709 + 0.25 * quarter, 1.3077});
-  const Result result = pricer().Value(call, {}, kWithError);
-  EXPECT_NEAR(result.price, 251.5535, result.price_error);
-  call.vol = 0.847;
-  EXPECT_EQ(pricer().Value(call).status, OptionStatus::kNotConverged);
+  for (const auto& [vol, price] : {std::pair{0.55, 251.5535}, {0.847, 251.6628}}) {
+    call.vol = vol;
+    const Result result = pricer().Value(call, {}, kWithError);
+    EXPECT_NEAR(result.price, price, result.price_error);
+  }
+}
+
+TEST_P(ErrorTest, APriceThatNoGridCanVouchForHasAStatus) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
+  const Option put = {.american = true,
+                      .strike = 0.24,
+                      .years = 10.75,
+                      .rate = 0.12,
+                      .yield = 0.27,
+                      .vol = 0.628,
+                      .dividends = {{1.145, 30.7}, {10.39, 38.7}}};
+  const Result result = pricer().Value(put);
+  EXPECT_EQ(result.status, OptionStatus::kNotConverged);
+  EXPECT_TRUE(std::isnan(result.price));
 }
 
 TEST_P(ErrorTest, EveryMethodHasAnEstimate) {

@@ -126,6 +126,20 @@ TEST_P(SliceTest, FollowsAGridThatClosesInOnTheFloorOfAnEarlyDividend) {
   }
 }
 
+TEST_P(SliceTest, FollowsAGridWithNodesOnBothSidesOfTheFloor) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
+  std::vector<Option> options = {{.strike = 0.3, .vol = 2.2, .dividends = {{0.01, 80}}}};
+  Ticker slices = Solve(options, kGridGreeks);
+  for (const double spot : {99.0, 101.5}) {
+    options[0].spot = spot;
+    const Result read = slices.ReadOff(spot).value()[0];
+    const Values expected = reference::FiniteDifferences(options[0]);
+    EXPECT_NEAR(read.price, expected.price, 5e-4);
+    EXPECT_NEAR(read.delta, expected.delta, -0.01 * expected.delta);
+    EXPECT_NEAR(read.gamma, expected.gamma, 0.02 * expected.gamma);
+  }
+}
+
 TEST_P(SliceTest, IsSmoothAcrossNodesAndMeetsTheSolve) {
   const std::vector<Option> options = {{.american = true, .rate = 0.05}};
   Ticker slices = Solve(options, kGridGreeks);

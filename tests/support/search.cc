@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/pricing/numerics/domain.h"
+
 namespace theo::testing {
 namespace {
 
@@ -48,6 +50,19 @@ void MakeOrdinary(Genes& genes, Option& o) {
   AddQuarterlyDividends(genes, o);
 }
 
+// A further cash dividend, at a vol near the domain's limit, so that most paths end at the floor.
+void CrowdTheFloor(Genes& genes, Option& o) {
+  const bool crowds = genes.Chance(0.2);
+  const reference::Dividend added = {genes.Share() * o.years, o.spot * genes.LogBetween(0.02, 1.5)};
+  const double share_of_limit = genes.Between(0.6, 1);
+  if (!crowds) return;
+  o.dividends.push_back(added);
+  double cash = 0;
+  for (const reference::Dividend& dividend : o.dividends) cash += dividend.cash;
+  const numerics::Problem problem = {.spot = o.spot, .years = o.years};
+  o.vol = share_of_limit * numerics::FineGridVols(problem, cash).high;
+}
+
 void MakeAny(Genes& genes, Option& o) {
   // Most of the genes' range goes to the middle of the domain, and their ends reach its limits.
   const auto spread = [&](double low, double usual, double high) {
@@ -85,6 +100,7 @@ void MakeAny(Genes& genes, Option& o) {
     if (kind < 0.2) o.dividends.push_back({years, o.spot * size});
     if (kind > 0.9) o.dividends.push_back({years, 0, size / (1 + size)});
   }
+  CrowdTheFloor(genes, o);
   std::ranges::sort(o.dividends, {}, &reference::Dividend::years);
 }
 

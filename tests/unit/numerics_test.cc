@@ -6,6 +6,7 @@
 
 #include "engine/pricing/market/timeline.h"
 #include "engine/pricing/numerics/black.h"
+#include "engine/pricing/numerics/log_height.h"
 #include "engine/pricing/numerics/time_plan.h"
 #include "engine/pricing/solve/valuations.h"
 #include "tests/support/cases.h"
@@ -35,6 +36,21 @@ TEST(StatusTest, TravelsInANanAndNoOtherNanPassesForAPrice) {
   EXPECT_EQ(StatusOf(0), OptionStatus::kOk);
   for (const double value : {kNan, -kNan, kInfinity, -kInfinity})
     EXPECT_EQ(StatusOf(value), OptionStatus::kNotConverged);
+}
+
+TEST(LogHeightTest, NodeInvertsItAndItsDerivativesMatchItsDifferences) {
+  for (const LogHeight height : {LogHeight{}, {.origin = 0.2}, {.focus = 0.4}, {.focus = 3}}) {
+    EXPECT_EQ(height.Node(0), 0);
+    for (const double z : {0.21, 0.39, 0.4, 1.01, 3.1, 1e4}) {
+      const double step = 1e-6 * z;
+      EXPECT_NEAR(1 + height.Node(height.At(z)), z, 1e-11 * z);
+      EXPECT_NEAR((height.At(z + step) - height.At(z - step)) / (2 * step) / height.Slope(z), 1,
+                  1e-6);
+      EXPECT_NEAR(
+          (height.Slope(z + step) - height.Slope(z - step)) / (2 * step) / height.Curvature(z), 1,
+          1e-5);
+    }
+  }
 }
 
 TEST(BlackTest, InvertsItsOwnValuesEverywhere) {

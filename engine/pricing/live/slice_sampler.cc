@@ -85,15 +85,17 @@ class Block {
             .curvature = bend + (t + t) * cubic};
   }
 
-  // The spot's height above each grid's origin, which is nearly always 0.
+  // Each grid's LogHeight at the spot, which is nearly always plain.
   void Measure(size_t first, int count) {
     const double z = spot_ / grid_spot_;
     std::fill_n(log_height_, count, static_cast<float>(std::log(z)));
-    std::fill_n(per_height_, count, static_cast<float>(grid_spot_ / spot_));
-    for (const auto& [index, origin] : table_.origins) {
+    std::fill_n(rise_, count, static_cast<float>(grid_spot_ / spot_));
+    std::fill_n(flattening_, count, static_cast<float>(grid_spot_ / spot_));
+    for (const auto& [index, height] : table_.heights) {
       if (index < first || index >= first + count) continue;
-      log_height_[index - first] = static_cast<float>(std::log((z - origin) / (1 - origin)));
-      per_height_[index - first] = static_cast<float>(1 / (z - origin));
+      log_height_[index - first] = static_cast<float>(height.At(z));
+      rise_[index - first] = static_cast<float>(height.Slope(z));
+      flattening_[index - first] = static_cast<float>(-height.Curvature(z) / height.Slope(z));
     }
   }
 
@@ -123,7 +125,7 @@ class Block {
   // Extrapolates as numerics::Extrapolate does, and turns derivatives by node into those by spot.
   void Interpolate(size_t first, int count) {
     for (int i = 0; i < count; i += kLanes) {
-      const Floats per_height = At(&per_height_[i]);
+      const Floats rise = At(&rise_[i]);
       const Floats place = At(&place_[i]);
       const Floats coarse_place = All(0.5F) * place;
       const Curve fine = CatmullRom(&fine_quads_[size_t{4} * i], place - hn::Floor(place));
@@ -134,10 +136,9 @@ class Block {
       const Floats per_scale = At(&table_.per_scale[first + i]);
       const Floats stretched = At(&log_height_[i]) * per_scale;
       const Floats per_cosh = All(1) / hn::Sqrt(All(1) + stretched * stretched);
-      const Floats nodes_per_spot =
-          per_scale * At(&table_.per_pitch[first + i]) * per_cosh * per_height;
+      const Floats nodes_per_spot = per_scale * At(&table_.per_pitch[first + i]) * per_cosh * rise;
       const Floats slope = by_node * nodes_per_spot;
-      const Floats warp = (All(1) + stretched * per_scale * per_cosh * per_cosh) * per_height;
+      const Floats warp = At(&flattening_[i]) + stretched * per_scale * per_cosh * per_cosh * rise;
       hn::Store(fine.value + All(1.F / 3) * (fine.value - coarse.value), Tag(), &value_[i]);
       hn::Store(slope + At(&table_.tilt[first + i]), Tag(), &slope_[i]);
       hn::Store(fine.curvature * nodes_per_spot * nodes_per_spot - slope * warp, Tag(),
@@ -178,7 +179,8 @@ class Block {
   double grid_spot_;
   double spot_;
   alignas(64) float log_height_[kSize];
-  alignas(64) float per_height_[kSize];
+  alignas(64) float rise_[kSize];        // Its slope by z.
+  alignas(64) float flattening_[kSize];  // How fast the log of that slope falls.
   alignas(64) float place_[kSize];
   alignas(64) float fine_quads_[4 * kSize];
   alignas(64) float coarse_quads_[4 * kSize];
@@ -240,9 +242,9 @@ void SliceSampler::Describe(size_t index) {
   }
   const numerics::Slice& slice = slices_[index];
   double reach = std::abs(slice.scale) * std::min(Sinh(slice.pitch * kReachInNodes), kReachOfAsinh);
-  if (slice.origin > 0) {
-    table_.origins.emplace_back(index, slice.origin);
-    reach = -std::log1p((1 - slice.origin) * std::expm1(-reach));
+  if (const numerics::LogHeight height = {slice.origin, slice.focus}; !height.plain()) {
+    table_.heights.emplace_back(index, height);
+    reach = std::min(-std::log1p(height.Node(-reach)), std::log1p(height.Node(reach)));
   }
   reach_ = std::min(reach_, reach);
   const numerics::Terms terms =

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/pricing/numerics/log_height.h"
 #include "engine/pricing/numerics/problem.h"
 #include "engine/pricing/solve/batcher.h"
 
@@ -19,7 +20,7 @@ struct SliceTable {
 
   std::vector<float> per_scale;
   std::vector<float> per_pitch;
-  std::vector<std::pair<size_t, double>> origins;  // Those that are not 0, by problem.
+  std::vector<std::pair<size_t, numerics::LogHeight>> heights;  // Those not plain, by problem.
   std::vector<float> tilt;
   std::vector<double> base;
   // The fields of numerics::Terms. The flags are reals like the rest, so that the loop vectorises.

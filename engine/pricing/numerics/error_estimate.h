@@ -5,8 +5,8 @@
 #include <type_traits>
 
 #include "engine/base/real.h"
-#include "engine/pricing/numerics/black.h"
 #include "engine/pricing/numerics/carry.h"
+#include "engine/pricing/numerics/floor_error.h"
 #include "engine/pricing/numerics/problem.h"
 #include "engine/pricing/numerics/readout.h"
 #include "engine/pricing/numerics/spot_grid.h"
@@ -25,8 +25,9 @@ struct ErrorModel {
   float per_swamped;  // See Estimate.
   float unseen;       // The error that the two grids share, as a share of max(spot, strike).
 
-  THEO_INLINE static ErrorModel Of(const Problem& problem, const CarrySummary& summary,
-                                   const Carry& carry, const SpotGrid<Real>& grid) {
+  THEO_INLINE static ErrorModel Of(const Problem& problem, const Timeline& timeline,
+                                   const CarrySummary& summary, const Carry& carry,
+                                   const SpotGrid<Real>& grid) {
     const auto spot = static_cast<float>(problem.spot);
     const float per_size = Reciprocal(Max(spot, static_cast<float>(problem.strike)));
     const float deviation =
@@ -41,9 +42,14 @@ struct ErrorModel {
     const float kinks = 1.8F + 3 * modest * spot * per_size + gain * (5 + 9 * variance) +
                         45 * Min(cash, 0.1F) * modest;
     float unseen = 1e-6F * (kinks + 45 * cash * variance * variance);
+    float floor_kinks = 0;
     if constexpr (std::is_same_v<Real, double>) {
       unseen = 1e-7F * kinks;
-      if (cash > 0) unseen += FloorError(problem, summary, carry, grid, deviation) * per_size;
+      if (cash > 0) {
+        const FloorError floor(problem, summary, grid);
+        unseen += floor.Smooth(carry) * per_size;
+        floor_kinks = floor.Kinks(timeline) * per_size;
+      }
       // Large dividends leave kinks far from the spot, in cells that an early one has widened.
       unseen += 2e-6F * Clamp(cash - 0.2F, 0.F, 1.F) * modest;
       // Where the drift outruns the vol, the best time to exercise falls between two steps.
@@ -67,7 +73,7 @@ struct ErrorModel {
         std::is_same_v<Real, float> && problem.event_count > 0 && !problem.more_steps;
     return {.per_reach = Reciprocal((wide ? 0.4F : 0.2F) * modest),
             .per_swamped = swamps ? Clamp(100 * cash - 1, 3.F, 9.F) : 0,
-            .unseen = unseen};
+            .unseen = unseen + floor_kinks};
   }
 
   // Of one coarse node: how far its `gap`, fine less coarse, lies off the gap's tangent at the
@@ -96,55 +102,6 @@ struct ErrorModel {
     const Real more = spot * static_cast<Real>(1.7) * bend * per_swamped * swamped;
     const Real slowly = static_cast<Real>(0.94 * kTrustedError) * size + more / 4;
     return plain + Clamp(slowly - plain, Real{0}, 2 * more);
-  }
-
- private:
-  // In currency: that of the fine grid's cells at the floor, which most paths reach at a large
-  // deviation. There is none where the grid's origin is the floor.
-  THEO_INLINE static float FloorError(const Problem& problem, const CarrySummary& summary,
-                                      const Carry& carry, const SpotGrid<Real>& grid,
-                                      float deviation) {
-    const double cash_per_z = summary.cash / carry.escrow;
-    const auto cash = static_cast<float>(cash_per_z * (carry.escrow - grid.origin));
-    const auto cell = static_cast<float>(cash_per_z * grid.CellAt(carry.escrow)) + 1e-30F;
-    const auto spot = static_cast<float>(problem.spot);
-    const auto strike = static_cast<float>(problem.strike);
-    const bool exercised_there = !problem.call && problem.exercises_any_time();
-    const float variance = Min(deviation * deviation, 4.F);
-    const auto tail = [](float x) { return std::erfc(x * static_cast<float>(kRootHalf)); };
-    // Dividends over the spot leave nothing, unless it rises in time.
-    const float survives = tail(static_cast<float>(
-        std::log(Max(carry.escrow, 1.0)) / (problem.vol * std::sqrt(summary.last_cash_years))));
-    // FineGridVols keeps this under its cap.
-    const float per_cash =
-        Max(3.75F * variance * variance, exercised_there ? 0 : 200 * (deviation - 2));
-    const float smooth = 1e-6F * Min(cash * per_cash, 30 * Max(spot, strike));
-
-    // A small strike puts the payoff's kink in the first cells. Paths must fall to them from the
-    // spot, and then come to the strike.
-    const float kink =
-        exercised_there ? strike : strike * static_cast<float>(carry.discount / carry.growth);
-    const auto reaches = [&](float distance, float within) {
-      return tail(std::log1p(distance / cell) / within - within / 2);
-    };
-    const auto after =
-        static_cast<float>(problem.vol * std::sqrt(problem.years - summary.first_dividend_years));
-    const float inside = cell / (cell + kink);
-    const float crushed = 0.04F * kink * inside * std::sqrt(inside) *
-                          reaches(Max(spot - static_cast<float>(summary.cash), 0.F), deviation) *
-                          Min(reaches(kink, after + 1e-9F), 1.F);
-    if (!exercised_there) return survives * Max(smooth, crushed);
-
-    // A put's error is largest where its exercise boundary lies half a cell above the floor.
-    const auto boundary_in_cells = [&](double rate) {
-      const auto interest = static_cast<float>(2 * Max(rate, 0.0) * problem.years);
-      return Min(strike * interest / ((interest + deviation * deviation) * cell), 1e9F);
-    };
-    const float place = Clamp(0.5F, boundary_in_cells(summary.lowest_rate),
-                              boundary_in_cells(summary.highest_rate));
-    const float boundary = 0.48F * cell * Clamp((deviation - 2) / 4, 0.F, 1.F) *
-                           std::sqrt(place / (1 + place)) / (1 + place);
-    return survives * (Max(smooth, crushed) + boundary);
   }
 };
 

@@ -29,7 +29,7 @@ struct GridSetup {
             .line_at_expiry = ExerciseLine<Real>::AtExpiry(problem, carry),
             .base = BaseValue(problem, carry),
             .bounds = Bounds<Real>::Of(problem, summary, carry),
-            .errors = ErrorModel<Real>::Of(problem, summary, carry, grid)};
+            .errors = ErrorModel<Real>::Of(problem, timeline, summary, carry, grid)};
   }
 
   // The grid's value of an option that is not exercised at expiry.
@@ -54,7 +54,8 @@ struct GridSetup {
     slice.tilt = static_cast<float>(tangent.slope);
     slice.scale = static_cast<float>(grid.scale);
     slice.pitch = static_cast<float>(grid.pitch);
-    slice.origin = static_cast<float>(grid.origin);
+    slice.origin = static_cast<float>(grid.height.origin);
+    slice.focus = static_cast<float>(grid.height.focus);
   }
 };
 

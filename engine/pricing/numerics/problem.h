@@ -78,6 +78,7 @@ struct alignas(64) Problem {
   bool american;
   bool with_error : 1;  // Whether the estimate of the price's error is stored.
   bool more_steps : 1;  // See kMoreSteps.
+  bool at_floor : 1;    // Whether the fine grid has the floor as its LogHeight::focus.
 
   // Problems of one kind take the same kernel and write the same columns.
   THEO_INLINE uint32_t kind() const {
@@ -143,9 +144,10 @@ struct alignas(16) Slice {
 
   double base;
   float tilt;
-  float scale;  // These three are the SpotGrid's.
+  float scale;  // These four are the SpotGrid's.
   float pitch;
   float origin;
+  float focus;
   float fine[kFineNodes];
   float coarse[kCoarseNodes];
 

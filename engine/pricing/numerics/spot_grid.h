@@ -5,6 +5,7 @@
 
 #include "engine/base/real.h"
 #include "engine/pricing/numerics/carry.h"
+#include "engine/pricing/numerics/log_height.h"
 #include "engine/pricing/numerics/matrix_row.h"
 #include "engine/pricing/numerics/problem.h"
 
@@ -22,19 +23,19 @@ template <class Real>
 struct SpotGrid {
   Real scale;
   Real pitch;
-  Real origin;  // The nodes follow log(z - origin). It is 0 in float.
+  LogHeight height;  // It is plain in float.
 
   // The node that lies `offset` fine nodes from the spot.
   THEO_INLINE Real Node(int offset) const {
-    const Real node = Expm1(scale * Sinh(pitch * static_cast<Real>(offset)));
-    return std::is_same_v<Real, float> ? node : (1 - origin) * node;
+    const Real log_height = scale * Sinh(pitch * static_cast<Real>(offset));
+    return std::is_same_v<Real, float> ? Expm1(log_height)
+                                       : static_cast<Real>(height.Node(log_height));
   }
 
   // The width of a fine cell at z, which is not under the origin.
   THEO_INLINE Real CellAt(Real z) const {
-    const Real height = z - origin + static_cast<Real>(1e-12);
-    const Real log_z = std::log(height / (1 - origin));
-    return height * pitch * std::sqrt(scale * scale + log_z * log_z);
+    const Real log_height = height.At(z + 1e-12);
+    return pitch * std::sqrt(scale * scale + log_height * log_height) / height.Slope(z + 1e-12);
   }
 };
 
@@ -61,7 +62,7 @@ THEO_INLINE SpotGrid<Real> PlanGrid(const Problem& problem, const Timeline& time
   // An edge at log z = 16 costs exp(-16) of the spot at most, however large the deviation.
   const Real deviation =
       static_cast<Real>(problem.vol) * std::sqrt(static_cast<Real>(problem.years));
-  const Real half_width = Min(static_cast<Real>(kSingle ? 4.2 : 5) * deviation, Real{16});
+  Real half_width = Min(static_cast<Real>(kSingle ? 4.2 : 5) * deviation, Real{16});
 
   // A dividend that is close leaves detail on the scale of the deviation up to it.
   auto crowding = static_cast<Real>(2.2);
@@ -88,9 +89,20 @@ THEO_INLINE SpotGrid<Real> PlanGrid(const Problem& problem, const Timeline& time
                         Reciprocal((spot + strike) * Min(static_cast<float>(deviation), 1.F));
     crowding = Max(crowding, static_cast<Real>(2.2F + most * Clamp(1 + 2 * depth, 0.F, 1.F)));
   }
+  LogHeight height;
+  if constexpr (!kSingle) {
+    if (problem.at_floor) {
+      height.focus = CarryToExpiry(problem, timeline).escrow;
+      const double edge = std::exp(half_width);
+      // Beyond 30, the lowest nodes would be equal in double.
+      half_width = Min(Max(height.At(edge), -height.At(1 / edge)), 30.0);
+    } else {
+      height.origin = GridOrigin(problem, timeline, deviation);
+    }
+  }
   return {.scale = (problem.call ? -half_width : half_width) * Reciprocal(Sinh(crowding)),
           .pitch = crowding * (Real{2} / kFineGridNodes<Real>),
-          .origin = kSingle ? 0 : static_cast<Real>(GridOrigin(problem, timeline, deviation))};
+          .height = height};
 }
 
 // A second difference is exact for a parabola. But just above the floor a cell is as wide as the

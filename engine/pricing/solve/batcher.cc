@@ -248,13 +248,13 @@ void Batcher::Judge(const Batch& batch, const Run& run) {
     if (solved.errors[row] <= limits.trusted / kMostDistrust * strikes[i]) continue;
     const Problem& problem = solved.problems[row];
     if (status != OptionStatus::kOk || !problem.with_error) continue;
-    const double size = std::max(problem.spot, problem.strike);
-    const double error = solved.errors[row] * Distrust(problem);
-    if (error <= limits.trusted * size || problem.scheme == Scheme::kAnalytic) continue;
-    if (const Refinement used = RefinementOf(problem); used != Refinement::kFineMoreSteps) {
-      const auto next = static_cast<Refinement>(static_cast<int>(used) + 1);
-      retry(next, limits.ShareKept(error / size));
-    } else if (error > kLargestError * size) {
+    if (problem.scheme == Scheme::kAnalytic) continue;
+    const double error =
+        solved.errors[row] * Distrust(problem) / std::max(problem.spot, problem.strike);
+    if (const auto next =
+            Refine(problem, solved.TimelineOf(problem), request_.settings.accuracy, error)) {
+      retry(next->refinement, next->share_kept);
+    } else if (error > kLargestError) {
       status = OptionStatus::kNotConverged;
       Void(out_, option);
     }

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
+#include "engine/pricing/numerics/carry.h"
 #include "engine/pricing/numerics/error_estimate.h"
 #include "engine/pricing/numerics/problem.h"
 #include "theo/engine/request.h"
@@ -11,9 +13,10 @@
 namespace theo::pricing {
 
 // In the order in which they are tried.
-enum class Refinement : uint8_t { kStandard, kStandardMoreSteps, kFine, kFineMoreSteps };
+enum class Refinement : uint8_t { kStandard, kStandardMoreSteps, kFine, kFineMoreSteps, kAtFloor };
 
 inline Refinement RefinementOf(const numerics::Problem& problem) {
+  if (problem.at_floor) return Refinement::kAtFloor;
   const int grid = problem.scheme == numerics::Scheme::kFine ? 2 : 0;
   return static_cast<Refinement>(grid + (problem.more_steps ? 1 : 0));
 }
@@ -37,6 +40,27 @@ struct ErrorLimits {
     return std::clamp((dropped - error) / (dropped - trusted), 0.0, 1.0);
   }
 };
+
+// The solve that follows one whose estimate is `error`, and how much of that one is kept.
+struct NextSolve {
+  Refinement refinement;
+  double share_kept;
+};
+
+// Empty if the result stands or there is no finer grid. Only cash dividends leave a floor. The grid
+// that closes in on it is coarser elsewhere, so `precise` takes it no sooner than `standard` does.
+inline std::optional<NextSolve> Refine(const numerics::Problem& problem,
+                                       const numerics::Timeline& timeline, Accuracy accuracy,
+                                       double error) {
+  const Refinement used = RefinementOf(problem);
+  if (used == Refinement::kAtFloor) return std::nullopt;
+  const auto next = static_cast<Refinement>(static_cast<int>(used) + 1);
+  const bool to_floor = next == Refinement::kAtFloor;
+  const ErrorLimits limits = ErrorLimits::Of(to_floor ? Accuracy::kStandard : accuracy);
+  if (error <= limits.trusted || (to_floor && numerics::Summarize(problem, timeline).cash == 0))
+    return std::nullopt;
+  return NextSolve{next, limits.ShareKept(error)};
+}
 
 // Over a life of many years the first grid's steps are long, and its estimate runs low. So it is
 // judged as up to this many times its size.
