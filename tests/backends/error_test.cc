@@ -1,5 +1,6 @@
 // No price is `ok` beyond its bar, and each knows its own error.
 #include "tests/backends/backend_test.h"
+#include "tests/support/precise_search.h"
 #include "tests/support/search.h"
 
 namespace theo::testing {
@@ -245,6 +246,38 @@ TEST_P(ErrorTest, AShortSearchBreaksNoBar) {
   }
   EXPECT_LE(findings.worst_delta.error, 1e-2) << findings.worst_delta.option;
   EXPECT_LE(findings.worst_butterfly.error, 2e-6) << findings.worst_butterfly.option;
+}
+
+TEST_P(ErrorTest, AShortSearchAgainstPreciseBreaksNoBar) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes over a search";
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    const Findings findings = ClimbAgainstPrecise(pricer(), seed, Draws(48));
+    EXPECT_GT(findings.evaluations, Draws(48) * kChildren / 2);
+    const Find& worst = findings.standard.worst_of_each_trial.at(0);
+    EXPECT_LE(worst.share_of_bar, 1) << worst.option;
+  }
+}
+
+// The standard grid's first estimate is about half the error of each.
+TEST_P(ErrorTest, PutsWithALargeGainFromExerciseAreWellWithinTheBar) {
+  if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";
+  const std::vector<Option> options = {{.american = true,
+                                        .strike = 102.125,
+                                        .years = 0.53416,
+                                        .rate = 0.56051,
+                                        .vol = 2.1472,
+                                        .dividends = {{0.24786, 0.23402}, {0.53412, 0.23402}}},
+                                       {.american = true,
+                                        .strike = 642.767,
+                                        .years = 1.868,
+                                        .rate = 0.19578,
+                                        .yield = 1.1475,
+                                        .vol = 1.0412}};
+  for (const Option& option : options) {
+    EXPECT_NEAR(pricer().Value(option).price, reference::FiniteDifferences(option).price,
+                kStandardBar * option.size())
+        << option;
+  }
 }
 
 THEO_ON_EVERY_BACKEND(ErrorTest);

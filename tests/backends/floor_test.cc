@@ -121,6 +121,20 @@ TEST_P(FloorTest, ASmallStrikeOrDividendAfterALargeDividendIsWellWithinTheBar) {
   }
 }
 
+// The deviation is modest, but not that of what the dividends leave of the stock.
+TEST_P(FloorTest, PutsOnAStockThatPaysOutHalfItsPriceAreWellWithinTheBar) {
+  if (GetParam() == "emulated") GTEST_SKIP() << kTooSlow;
+  Option put = {.american = true,
+                .strike = 148.305,
+                .years = 2.4998,
+                .rate = 0.040401,
+                .yield = 0.028423,
+                .vol = 0.6142};
+  for (int i = 1; i <= 10; ++i) put.dividends.push_back({0.099674 * put.years * i, 4.7129});
+  EXPECT_NEAR(pricer().Value(put).price, reference::FiniteDifferences(put).price,
+              1e-5 * put.size());
+}
+
 // The error comes and goes as the floor moves between nodes, so it takes many spots to see.
 TEST_P(FloorTest, AKinkNextToTheFloorKeepsItsBarAtEverySpot) {
   if (GetParam() == "emulated") GTEST_SKIP() << kTooSlow;

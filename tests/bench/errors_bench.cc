@@ -7,6 +7,7 @@
 #include "tests/bench/benchmarks.h"
 #include "tests/bench/workloads.h"
 #include "tests/reference/reference.h"
+#include "tests/support/precise_search.h"
 #include "tests/support/pricer.h"
 #include "tests/support/search.h"
 
@@ -64,27 +65,41 @@ Json Describe(testing::Findings::ByAccuracy found) {
 }
 
 // Climbs on every core. $THEO_SEARCH_CLIMBS and $THEO_SEARCH_SEED choose how many, and which.
-Json Search(const std::string& backend) {
-  constexpr int kTrials = 64;
+// Merges what `climb` finds on every core, from `climbs_each` seeds for each that is asked for.
+template <class Climb>
+testing::Findings Search(const std::string& backend, int climbs_each, Climb climb) {
   const auto setting = [](const char* name, int otherwise) {
     const char* text = std::getenv(name);
     return text != nullptr ? std::stoi(text) : otherwise;
   };
   const int first = setting("THEO_SEARCH_SEED", 1000);
-  const int end = first + setting("THEO_SEARCH_CLIMBS", 128);
+  const int end = first + setting("THEO_SEARCH_CLIMBS", 128) * climbs_each;
   std::atomic<int> next = first;
   std::vector<std::future<testing::Findings>> parts(base::UsableCores());
   for (auto& part : parts) {
     part = std::async(std::launch::async, [&] {
       testing::Pricer pricer = testing::Pricer::Open(backend).value();
       testing::Findings found;
-      for (int seed = next++; seed < end; seed = next++)
-        found.Merge(testing::Climb(pricer, seed, kTrials));
+      for (int seed = next++; seed < end; seed = next++) found.Merge(climb(pricer, seed));
       return found;
     });
   }
   testing::Findings all;
   for (auto& part : parts) all.Merge(part.get());
+  return all;
+}
+
+Json AgainstPrecise(const std::string& backend) {
+  const testing::Findings all = Search(backend, 8, [](testing::Pricer& pricer, int seed) {
+    return testing::ClimbAgainstPrecise(pricer, seed, 64);
+  });
+  return {{"evaluations", all.evaluations}, {"standard", Describe(all.standard)}};
+}
+
+Json AgainstReference(const std::string& backend) {
+  const testing::Findings all = Search(backend, 1, [](testing::Pricer& pricer, int seed) {
+    return testing::Climb(pricer, seed, 64);
+  });
   return {
       {"evaluations", all.evaluations},     {"undecided", all.undecided},
       {"standard", Describe(all.standard)}, {"precise", Describe(all.precise)},
@@ -135,7 +150,8 @@ Json Errors(const std::string& backend) {
     exact.push_back(reference::ClosedForm(option));
   }
   figures["europeans_against_closed_form"] = Gaps(options, pricer->Value(options), exact);
-  figures["search"] = Search(backend == "cpu" ? "cpu" : "cuda");
+  figures["search"] = AgainstReference(backend == "cpu" ? "cpu" : "cuda");
+  figures["search_against_precise"] = AgainstPrecise(backend == "cpu" ? "cpu" : "cuda");
   return figures;
 }
 

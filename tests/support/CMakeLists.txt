@@ -8,5 +8,6 @@ theo_library(theo_test_cases SOURCES cases.cc PUBLIC theo_test_paths PRIVATE abs
 
 theo_library(theo_test_engine SOURCES chain.cc emulated_device.cc pricer.cc
              PUBLIC theo_test_cases theo::engine)
-theo_library(theo_test_search SOURCES search.cc PUBLIC theo_test_engine theo_reference)
+theo_library(theo_test_search SOURCES precise_search.cc search.cc
+             PUBLIC theo_test_engine theo_reference)
 target_compile_options(theo_test_engine PRIVATE -fno-math-errno -fno-trapping-math)

@@ -41,7 +41,10 @@ struct ErrorModel {
         problem.exercises_any_time() ? summary.exercise_gain * problem.years : 0);
     const float kinks = 1.8F + 3 * modest * spot * per_size + gain * (5 + 9 * variance) +
                         45 * Min(cash, 0.1F) * modest;
-    float unseen = 1e-6F * (kinks + 45 * cash * variance * variance);
+    // What large dividends leave of the stock moves by more than its vol, and reaches the floor.
+    const float geared = deviation * Reciprocal(Max(1 - static_cast<float>(carry.escrow), 0.1F));
+    const float left_variance = Min(geared * geared, 4.F);
+    float unseen = 1e-6F * (kinks + 45 * cash * left_variance * left_variance);
     float floor_kinks = 0;
     if constexpr (std::is_same_v<Real, double>) {
       unseen = 1e-7F * kinks;

@@ -249,10 +249,10 @@ void Batcher::Judge(const Batch& batch, const Run& run) {
     const Problem& problem = solved.problems[row];
     if (status != OptionStatus::kOk || !problem.with_error) continue;
     if (problem.scheme == Scheme::kAnalytic) continue;
+    const numerics::Timeline timeline = solved.TimelineOf(problem);
     const double error =
-        solved.errors[row] * Distrust(problem) / std::max(problem.spot, problem.strike);
-    if (const auto next =
-            Refine(problem, solved.TimelineOf(problem), request_.settings.accuracy, error)) {
+        solved.errors[row] * Distrust(problem, timeline) / std::max(problem.spot, problem.strike);
+    if (const auto next = Refine(problem, timeline, request_.settings.accuracy, error)) {
       retry(next->refinement, next->share_kept);
     } else if (error > kLargestError) {
       status = OptionStatus::kNotConverged;

@@ -62,13 +62,16 @@ inline std::optional<NextSolve> Refine(const numerics::Problem& problem,
   return NextSolve{next, limits.ShareKept(error)};
 }
 
-// Over a life of many years the first grid's steps are long, and its estimate runs low. So it is
-// judged as up to this many times its size.
+// Where exercise gains more over an option's life than in the ordinary domain, or the spot drifts
+// further, the standard grid's estimate runs low. So it is judged as up to this many times its
+// size.
 inline constexpr double kMostDistrust = 1.5;
 
-inline double Distrust(const numerics::Problem& problem) {
-  if (RefinementOf(problem) != Refinement::kStandard || !problem.exercises_any_time()) return 1;
-  return std::clamp(1 + (problem.years - 2.5) / 10, 1.0, kMostDistrust);
+inline double Distrust(const numerics::Problem& problem, const numerics::Timeline& timeline) {
+  if (problem.scheme != numerics::Scheme::kStandard || !problem.exercises_any_time()) return 1;
+  const numerics::CarrySummary summary = numerics::Summarize(problem, timeline);
+  const double carry = std::max(summary.exercise_gain, summary.drift) * problem.years;
+  return std::clamp(1 + 5 * (carry - 0.2), 1.0, kMostDistrust);
 }
 
 // The `price_error` of a grid's estimate, in the units of `size`, which is max(spot, strike). The
