@@ -80,7 +80,9 @@ int main(int argc, char** argv) {
   // Programs have always read JSON from a pipe.
   bool json = isatty(STDOUT_FILENO) == 0;
   app.add_flag("--json,!--table", json, "By default, a terminal gets tables and a pipe JSON");
-  app.add_option("--pollers", load.pollers, "many: the daemon's pollers")->capture_default_str();
+  app.add_option("--pollers", load.pollers,
+                 "many: the daemon's pollers, or 0 for its default settings")
+      ->capture_default_str();
   app.add_option("--connections", load.connections, "many: client connections")
       ->capture_default_str();
   app.add_option("--rate", load.ticks_per_second, "many: ticks a second in all")

@@ -121,13 +121,14 @@ Json ManyUnderlyings(const std::string& backend, double seconds, const ManyUnder
   options.connections = load.connections;
   options.rate_per_second = load.ticks_per_second;
   options.group = load.ticks_per_message;
-  Flags flags = SpinningDaemon(backend, load.pollers);
+  const bool tuned = load.pollers > 0;
+  Flags flags = tuned ? SpinningDaemon(backend, load.pollers) : Flags{"--backend", backend};
   // With this many threads spinning, the scheduler leaves two on one core for tens of milliseconds.
   const std::vector<int> cores = base::AllowedCores();
   if (std::ssize(cores) >= 2 * std::max(load.pollers, load.connections + 1)) {
     options.pin = true;
-    flags.insert(flags.end(),
-                 {"--pin-pollers", absl::StrJoin(cores.end() - load.pollers, cores.end(), ",")});
+    const std::string last_cores = absl::StrJoin(cores.end() - load.pollers, cores.end(), ",");
+    if (tuned) flags.insert(flags.end(), {"--pin-pollers", last_cores});
   }
   flags.insert(flags.end(), load.daemon_flags.begin(), load.daemon_flags.end());
   return Row(options, flags);

@@ -34,7 +34,7 @@ nlohmann::ordered_json Sheets(const std::string& backend,
 // The defaults suit 16 cores: each poller and each connection spins on one.
 struct ManyUnderlyingsLoad {
   int underlyings = 500;
-  int pollers = 7;
+  int pollers = 7;  // With 0, the daemon has its default settings.
   int connections = 7;
   double ticks_per_second = 102'000;
   int ticks_per_message = 4;
