@@ -66,6 +66,8 @@ class CudaBackend final : public pricing::PricingBackend {
     batch_ = batch.view();
     size_ = batch.size();
     written_ = 0;
+    first_events_.count = std::min(batch.event_count(), FirstEvents::kMost);
+    std::copy_n(batch_.events, first_events_.count, first_events_.events.begin());
     Prepare(batch.runs());
     for (size_t k = 0; k < kernels_.size(); ++k) {
       if (ranges_[k].end == 0) continue;
@@ -135,10 +137,10 @@ class CudaBackend final : public pricing::PricingBackend {
     int threads = kernel.block_threads;
     if (priority_ == pricing::Priority::kBulk) {
       blocks = std::min(blocks, card_->BulkBlocks(kernel));
-    } else if (kernel.pairs && 2 * blocks <= card_->multiprocessors * kernel.resident_blocks) {
+    } else if (kernel.pairs && blocks == range.end - range.first) {
       threads *= 2;
     }
-    void* arguments[] = {&batch_, &range.first, &range.end};
+    void* arguments[] = {&batch_, &range.first, &range.end, &first_events_};
     return ToStatus(cudaLaunchKernel(kernel.function, blocks, threads, arguments, 0, stream_.get()),
                     "launching a kernel");
   }
@@ -165,6 +167,7 @@ class CudaBackend final : public pricing::PricingBackend {
   size_t last_kernel_ = 0;
 
   BatchView batch_{};
+  FirstEvents first_events_;
   int size_ = 0;
   int written_ = 0;
   bool greeks_ = false;

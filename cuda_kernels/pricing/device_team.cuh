@@ -37,67 +37,6 @@ class TeamBase {
   THEO_TEAM static void Meet() { __syncthreads(); }
 };
 
-// More than a warp: the whole block, trading values through shared memory.
-template <int kSize>
-class BlockTeam : public TeamBase<kSize> {
- public:
-  using TeamBase<kSize>::lane;
-
-  THEO_TEAM BlockTeam() {
-    for (int i = lane(); i < kCells; i += kSize) cells()[i] = 0;
-    __syncthreads();
-  }
-
-  template <class T>
-  THEO_TEAM T FromBelow(const T& x, int distance) {
-    return Trade(x, -distance);
-  }
-
-  template <class T>
-  THEO_TEAM T FromAbove(const T& x, int distance) {
-    return Trade(x, distance);
-  }
-
-  template <class T>
-  THEO_TEAM T Broadcast(const T& x, int source) {
-    return Trade(x, source - lane());
-  }
-
-  THEO_TEAM static bool Any(bool x) { return __syncthreads_or(x) != 0; }
-  THEO_TEAM static void Sync() { __syncthreads(); }
-
- private:
-  // Each word has two rows. Zeros lie on either side of a row, so no lane checks where it reads.
-  static constexpr int kMaxWords = 3;
-  static constexpr int kRow = 2 * kSize;
-  static constexpr int kCells = 2 * kMaxWords * kRow;
-
-  THEO_TEAM static double* cells() {
-    __shared__ double storage[kCells];
-    return storage;
-  }
-
-  // Two rows by turns need one barrier a trade: a lane can write a row again only after the
-  // barrier of the next trade, which every lane reaches after it has read this one.
-  template <class T>
-  THEO_TEAM T Trade(const T& x, int offset) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression)
-    constexpr int kWords = sizeof(T) / sizeof(double);
-    static_assert(kWords <= kMaxWords);
-    auto words = std::bit_cast<std::array<double, kWords>>(x);
-    own_byte_ ^= kRow * sizeof(double);
-    auto* own = reinterpret_cast<double*>(reinterpret_cast<char*>(cells()) + own_byte_);
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) own[2 * kRow * i] = words[i];
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) words[i] = own[2 * kRow * i + offset];
-    return std::bit_cast<T>(words);
-  }
-
-  unsigned own_byte_ = (kSize / 2 + lane()) * sizeof(double);
-};
-
 // A warp or an aligned part of one, trading values by shuffle.
 template <int kSize>
 class ShuffleTeam : public TeamBase<kSize> {
@@ -143,6 +82,92 @@ class ShuffleTeam : public TeamBase<kSize> {
     for (uint32_t& word : words) word = shuffle(word);
     return std::bit_cast<T>(words);
   }
+};
+
+// More than a warp: the whole block, trading values through shared memory.
+template <int kSize>
+class BlockTeam : public TeamBase<kSize> {
+ public:
+  using TeamBase<kSize>::lane;
+
+  THEO_TEAM BlockTeam() {
+    for (int i = lane(); i < kCells; i += kSize) cells()[i] = 0;
+    __syncthreads();
+  }
+
+  template <class T>
+  THEO_TEAM T FromBelow(const T& x, int distance) {
+    return Take<T>(Offer(x) - distance);
+  }
+
+  template <class T>
+  THEO_TEAM T FromAbove(const T& x, int distance) {
+    return Take<T>(Offer(x) + distance);
+  }
+
+  template <class T>
+  THEO_TEAM T Broadcast(const T& x, int source) {
+    return Take<T>(Offer(x) + source - lane());
+  }
+
+  template <bool kUpward, class T>
+  THEO_TEAM static T InWarp(const T& x, int distance) {
+    ShuffleTeam<kWarpLanes> warp;
+    return FromBehind<kUpward>(warp, x, distance);
+  }
+
+  template <bool kUpward, class T>
+  THEO_TEAM auto EndsOfWarpsBehind(const T& x) {
+    constexpr int kOthers = kSize / kWarpLanes - 1;
+    const int own_end = (kUpward ? kWarpLanes - 1 : 0) - lane() % kWarpLanes;
+    const double* row = Offer(x) + own_end;
+    std::array<T, kOthers> ends;
+#pragma unroll
+    for (int i = 0; i < kOthers; ++i) ends[i] = Take<T>(row + (kUpward ? -1 : 1) * (kOthers - i) * kWarpLanes);
+    return ends;
+  }
+
+  THEO_TEAM static bool Any(bool x) { return __syncthreads_or(x) != 0; }
+  THEO_TEAM static void Sync() { __syncthreads(); }
+
+ private:
+  // Each word has two rows. Zeros lie on either side of a row, so no lane checks where it reads.
+  static constexpr int kMaxWords = 3;
+  static constexpr int kRow = 2 * kSize;
+  static constexpr int kCells = 2 * kMaxWords * kRow + kSize;
+
+  THEO_TEAM static double* cells() {
+    __shared__ double storage[kCells];
+    return storage;
+  }
+
+  template <class T>
+  using Words = std::array<double, sizeof(T) / sizeof(double)>;  // NOLINT(bugprone-sizeof-expression)
+
+  // Returns the lane's own cell. Two rows by turns need one barrier a trade: a lane can write a row
+  // again only after the barrier of the next trade, which every lane reaches after it has read this
+  // one.
+  template <class T>
+  THEO_TEAM const double* Offer(const T& x) {
+    const auto words = std::bit_cast<Words<T>>(x);
+    static_assert(words.size() <= kMaxWords);
+    own_byte_ ^= kRow * sizeof(double);
+    auto* own = reinterpret_cast<double*>(reinterpret_cast<char*>(cells()) + own_byte_);
+#pragma unroll
+    for (size_t i = 0; i < words.size(); ++i) own[2 * kRow * i] = words[i];
+    __syncthreads();
+    return own;
+  }
+
+  template <class T>
+  THEO_TEAM static T Take(const double* cell) {
+    Words<T> words;
+#pragma unroll
+    for (size_t i = 0; i < words.size(); ++i) words[i] = cell[2 * kRow * i];
+    return std::bit_cast<T>(words);
+  }
+
+  unsigned own_byte_ = (kSize + lane()) * sizeof(double);
 };
 
 // The warp of a block, or either of its two. The same instructions run either way, so the results

@@ -17,8 +17,9 @@ namespace theo::cuda {
 
 template <class Real, int kMaxOptions>
 struct GridGroup {
-  // Room for the segments that are planned ahead, shared evenly among the routes in use.
+  // Room for the segments that are planned ahead, shared evenly among the legs in use.
   static constexpr int kSegments = 80;
+  static constexpr int kNoLeg = -1;
 
   struct Option {
     numerics::Timeline timeline;
@@ -30,26 +31,24 @@ struct GridGroup {
   };
 
   // As much of an option's plan as there is room for.
-  struct Route {
-    numerics::TimePlan<Real> rest;
+  struct Leg {
+    typename numerics::TimePlan<Real>::Place end;
     int first;  // Its place in `segments`.
-    int room;
     int count;
     bool from_expiry;  // Whether no segment comes before these.
   };
 
-  // Plans the option's first segments, or those after the route's. It is never inlined, so that an
-  // option gets the same bits however much room it has.
-  THEO_OUTLINE void Plan(int option, int route_index, bool from_expiry) {
-    Route& route = routes[route_index];
-    numerics::TimePlan<Real> plan =
-        from_expiry ? numerics::TimePlan<Real>(problems[option], options[option].timeline)
-                    : route.rest;
+  // Plans up to `room` of the option's segments: its first, or those that follow the leg `after`.
+  // It is never inlined, so that an option gets the same bits however much room it has.
+  THEO_OUTLINE void Plan(int option, int leg, int room, int after) {
+    using TimePlan = numerics::TimePlan<Real>;
+    const numerics::Problem problem = problems[option];  // Or each store would force new loads.
+    const numerics::Timeline timeline = options[option].timeline;
+    TimePlan plan(problem, timeline,
+                  after == kNoLeg ? TimePlan::AtExpiry(problem, timeline) : legs[after].end);
     int count = 0;
-    while (count < route.room && !plan.done()) segments[route.first + count++] = plan.Next();
-    route.rest = plan;
-    route.count = count;
-    route.from_expiry = from_expiry;
+    while (count < room && !plan.done()) segments[leg * room + count++] = plan.Next();
+    legs[leg] = {plan.place(), leg * room, count, after == kNoLeg};
   }
 
   // The caller sets these, and each option's timeline.
@@ -57,8 +56,8 @@ struct GridGroup {
   int size;
 
   std::array<Option, kMaxOptions> options;
-  // One for each option; but partners, who take one option at a time, have one each.
-  std::array<Route, kMaxOptions> routes;
+  // One for each option; but partners, who take one option at a time, use two by turns.
+  std::array<Leg, kMaxOptions> legs;
   std::array<numerics::Segment<Real>, kSegments> segments;
   numerics::Slice slice;
 };

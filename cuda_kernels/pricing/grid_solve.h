@@ -83,32 +83,22 @@ struct GridSolve {
     return any;
   }
 
+  // The segments of a leg. Those of partners are short, so that the march starts soon.
   template <class Team>
-  THEO_TEAM static int RouteOf(const Team& team, int option, int part) {
-    return team.paired() ? part : option;
+  THEO_TEAM static int RoomOf(const Team& team, const Group& group) {
+    return team.paired() ? 3 : Group::kSegments / group.size;
   }
 
   template <class Team, class KeepSlice>
   THEO_TEAM static void PriceOpen(Team& team, Group& group, KeepSlice keep_slice) {
-    // Partners do the set-up and the fine grid's plan side by side. The coarse grid is soon done,
-    // so its team plans later.
-    const int room = Group::kSegments / (team.paired() ? 2 : group.size);
-    const auto clear_route = [&](int index) {
-      typename Group::Route& route = group.routes[index];
-      route.first = index * room;
-      route.room = room;
-      route.from_expiry = false;
-    };
+    // Partners do the set-up and plan the first leg side by side.
     ForEachOption(team, group, kCoarsePart, [&](int i) {
       typename Group::Option& option = group.options[i];
-      if (!option.open) return;
-      option.setup = numerics::GridSetup<Real>::Of(group.problems[i], option.timeline);
-      clear_route(RouteOf(team, i, kCoarsePart));
+      if (option.open)
+        option.setup = numerics::GridSetup<Real>::Of(group.problems[i], option.timeline);
     });
     ForEachOption(team, group, kFinePart, [&](int i) {
-      if (!group.options[i].open) return;
-      clear_route(RouteOf(team, i, kFinePart));
-      group.Plan(i, RouteOf(team, i, kFinePart), /*from_expiry=*/true);
+      if (group.options[i].open) group.Plan(i, i, RoomOf(team, group), Group::kNoLeg);
     });
     team.Meet();
     THEO_KEEP_LOOP for (int i = 0; i < group.size; ++i) {
@@ -136,13 +126,16 @@ struct GridSolve {
     const numerics::Problem& problem = group.problems[index];
     const bool sliced = problem.output == numerics::Output::kSlice;
     std::array<Lanes<Team, Coarse<Team>>, 2> values{};
+    using FineGrid = TeamGrid<Team, Real, 2>;
+    const auto nodes = FineGrid::NodesOf(team, option.setup.grid);
     if (team.Does(kFinePart)) {
-      TeamGrid<Team, Real, 2> grid(team);
+      FineGrid grid(team, option.setup, nodes);
       const numerics::Sample<Real> sample = March(team, grid, group, index, kFinePart);
       if (sliced) grid.KeepIn(group.slice, sample);
       values[kFinePart] = grid.CoarseValues();
     }
-    TeamGrid<Team, Real, 1> grid(team);
+    const auto coarse_nodes = FineGrid::AtCoarseNodes(team, nodes);
+    TeamGrid<Team, Real, 1> grid(team, option.setup, coarse_nodes);
     if (team.Does(kCoarsePart)) {
       March(team, grid, group, index, kCoarsePart);
       values[kCoarsePart] = grid.CoarseValues();
@@ -151,7 +144,7 @@ struct GridSolve {
     if (!team.Does(kCoarsePart)) return;
     const Real bend = problem.exercise == numerics::Exercise::kNever
                           ? 0
-                          : LargestBend(team, option.setup.errors, grid.CoarseNodes(), values);
+                          : LargestBend(team, option.setup.errors, coarse_nodes, values);
     OnFirstLane(team, [&] { option.bend = bend; });
     if (!sliced) return;
     team.Sync();
@@ -193,32 +186,40 @@ struct GridSolve {
   template <class Team, class Grid>
   THEO_TEAM static numerics::Sample<Real> March(Team& team, Grid& grid, Group& group, int index,
                                                 int part) {
-    grid.StartFromPayoff(group.options[index].setup);
-    const int route = RouteOf(team, index, part);
     if constexpr (kTwoBoundaries) {
-      Follow<TwoBoundaryStepper>(team, grid, group, index, route);
-    } else if (group.problems[index].exercises_any_time()) {
-      Follow<OneBoundaryStepper>(team, grid, group, index, route);
+      Follow<TwoBoundaryStepper>(team, grid, group, index, part);
+    } else if (group.problems[index].exercise != numerics::Exercise::kNever) {
+      // A call that is exercised only at dividends has no need of the sweep. But the calls and puts
+      // of a chain then share their code, and the instruction cache has no room for two solvers.
+      Follow<OneBoundaryStepper>(team, grid, group, index, part);
     } else {
-      Follow<FreeStepper>(team, grid, group, index, route);
+      Follow<FreeStepper>(team, grid, group, index, part);
     }
     const numerics::Sample<Real> sample = grid.SampleAtSpot();
     OnFirstLane(team, [&] { group.options[index].samples[part] = sample; });
     return sample;
   }
 
-  // Where the whole plan has no room, the first lane goes on with it along the way.
+  // Where the whole plan has no room, the first lane goes on with it along the way. Of partners,
+  // the coarse grid's has time to spare, and plans the next leg for both.
   template <template <class, class, int> class Stepper, class Team, class Grid>
-  THEO_TEAM static void Follow(Team& team, Grid& grid, Group& group, int index, int route_index) {
-    const typename Group::Route& route = group.routes[route_index];
-    THEO_KEEP_LOOP for (bool at_expiry = true; at_expiry || !route.rest.done(); at_expiry = false) {
-      if (!(at_expiry && route.from_expiry)) {
+  THEO_TEAM static void Follow(Team& team, Grid& grid, Group& group, int index, int part) {
+    int leg = index;
+    THEO_KEEP_LOOP for (bool at_expiry = true;; at_expiry = false) {
+      const typename Group::Leg& own = group.legs[leg];
+      const int next = team.paired() ? 1 - leg : leg;
+      if (team.paired() ? part == kCoarsePart && !own.end.done()
+                        : !(at_expiry && own.from_expiry)) {
+        const int after = at_expiry && !team.paired() ? Group::kNoLeg : leg;
         team.Sync();
-        OnFirstLane(team, [&] { group.Plan(index, route_index, at_expiry); });
+        OnFirstLane(team, [&] { group.Plan(index, next, RoomOf(team, group), after); });
         team.Sync();
       }
-      THEO_KEEP_LOOP for (int k = 0; k < route.count; ++k)
-          grid.template Cross<Stepper>(group.segments[route.first + k], group.problems[index]);
+      THEO_KEEP_LOOP for (int k = 0; k < own.count; ++k) grid.template Cross<Stepper>(
+          group.segments[own.first + k], group.problems[index], at_expiry && k == 0);
+      if (own.end.done()) return;
+      if (team.paired()) team.Meet();
+      leg = next;
     }
   }
 };

@@ -34,7 +34,7 @@ __device__ void CopyByBlock(const T* from, int count, T* to) {
 // A solve walks its events several times, so the block fetches them once. A group ends where they
 // would not fit, and a lone problem with too many reads them where they are.
 template <class Kernel>
-__device__ int Gather(const BatchView& batch, int next, int end, typename Kernel::Group& group,
+__device__ int Gather(const BatchView& batch, const FirstEvents& first_events, int next, int end, typename Kernel::Group& group,
                       int* indices) {
   constexpr int kMaxNearEvents = 48;
   constexpr int kWordsPerEvent = sizeof(Event) / sizeof(double);
@@ -58,7 +58,8 @@ __device__ int Gather(const BatchView& batch, int next, int end, typename Kernel
     if (!Kernel::Takes(problem)) continue;
     const int count = problem.event_count;
     if (size > 0 && events + count > kMaxNearEvents) break;
-    const Event* timeline = batch.events + problem.first_event;
+    const bool sent = static_cast<int>(problem.first_event) + count <= first_events.count;
+    const Event* timeline = (sent ? first_events.events.data() : batch.events) + problem.first_event;
     if (count <= kMaxNearEvents) {
       double* near = words + events * kWordsPerEvent;
 #pragma unroll 1
@@ -88,7 +89,7 @@ constexpr int kPartners = Kernel::kPairs ? 2 : 1;
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kLanes* kPartners<Kernel>,
                                   Kernel::kBlocks / kPartners<Kernel>)
-    SolveGroups(const BatchView batch, int first, int end) {
+    SolveGroups(const BatchView batch, int first, int end, const __grid_constant__ FirstEvents first_events) {
   using Group = typename Kernel::Group;
   static_assert(Kernel::kMaxOptions * sizeof(Problem) <= Kernel::kLanes * sizeof(uint4));
   // As bytes, since shared memory takes no initialiser.
@@ -98,8 +99,9 @@ __global__ void __launch_bounds__(Kernel::kLanes* kPartners<Kernel>,
   const int thread = static_cast<int>(threadIdx.x);
   std::conditional_t<Kernel::kPairs, PartnerTeam, DeviceTeam<Kernel::kLanes>> team;
 
-  for (int next = first + static_cast<int>(blockIdx.x); next < end;) {
-    next = Gather<Kernel>(batch, next, end, group, indices);
+  // Blocks start in order, and a chain's longest solves mostly come last.
+  for (int next = first + static_cast<int>(gridDim.x - 1 - blockIdx.x); next < end;) {
+    next = Gather<Kernel>(batch, first_events, next, end, group, indices);
     if (group.size > 0) {
       Kernel::Solve(team, group, [&](int option) {
         // The host takes a value's arrival to mean that the slice is there too.

@@ -2,14 +2,24 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include "engine/pricing/numerics/problem.h"
 
 namespace theo::cuda {
 
-// A __global__ function of (BatchView batch, int first, int end). It solves those problems of
-// [first, end) that it takes, with any number of blocks.
+// A batch's first events, which go with the launch. To read them from the batch, each block would
+// wait for the bus again.
+struct FirstEvents {
+  static constexpr int kMost = 24;
+
+  std::array<numerics::Event, kMost> events;
+  int count = 0;
+};
+
+// A __global__ function of (BatchView batch, int first, int end) and, if it takes groups, of
+// FirstEvents. It solves those problems of [first, end) that it takes, with any number of blocks.
 struct KernelInfo {
   // Blocks take larger groups only once the card is full.
   int BlocksFor(int problems, int multiprocessors) const {
@@ -24,7 +34,7 @@ struct KernelInfo {
   int block_problems = 1;   // Those that a block solves side by side.
   int group = 1;            // Those that it may plan together, and solve one after another.
   int resident_blocks = 0;  // How many fit on one multiprocessor of an H100, at least.
-  // Whether a block may have twice the threads, to finish sooner in twice the room.
+  // Whether a block with one problem may have twice the threads, to finish sooner.
   bool pairs = false;
 };
 

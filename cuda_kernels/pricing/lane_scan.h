@@ -43,20 +43,15 @@ struct FloorMap {
 template <class Team, class Real, bool kUpward>
 class LaneScan {
  public:
-  template <class T>
-  THEO_TEAM static T FromBehind(Team& team, const T& x, int distance) {
-    return kUpward ? team.FromBelow(x, distance) : team.FromAbove(x, distance);
-  }
-
   LaneScan() = default;
 
   THEO_TEAM LaneScan(Team& team, const Lanes<Team, Real>& spans) {
     const auto times = [](Real x, Real y) { return x * y; };
-    spans_[0] = FromBehind(team, spans, 1);
-    spans_[1] = team.Each(times, spans_[0], FromBehind(team, spans, 2));
+    spans_[0] = FromBehind<kUpward>(team, spans, 1);
+    spans_[1] = team.Each(times, spans_[0], FromBehind<kUpward>(team, spans, 2));
     THEO_UNROLL for (int round = 1; round < kLast; ++round) {
       spans_[round + 1] =
-          team.Each(times, spans_[round], FromBehind(team, spans_[round], 1 << round));
+          team.Each(times, spans_[round], FromBehind<kUpward>(team, spans_[round], 1 << round));
     }
     const auto above_round_off = [](Real span) {
       return span > std::numeric_limits<Real>::epsilon();
@@ -71,16 +66,17 @@ class LaneScan {
       own = own.After(span, first);
     };
     // A step waits for each trade in turn, and these first two go side by side.
-    Maps window = FromBehind(team, maps, 1);
-    team.Each(extend, window, spans_[0], FromBehind(team, maps, 2));
+    Maps window = FromBehind<kUpward>(team, maps, 1);
+    team.Each(extend, window, spans_[0], FromBehind<kUpward>(team, maps, 2));
     THEO_UNROLL for (int round = 1; round < kLast; ++round) {
       if (round == kLast - 1 && !whole_team_) break;
-      team.Each(extend, window, spans_[round], FromBehind(team, window, 1 << round));
+      team.Each(extend, window, spans_[round], FromBehind<kUpward>(team, window, 1 << round));
     }
     // The last round needs only the value of the window behind.
     const auto value = team.Each([](const auto& own) { return own.AtZero(); }, window);
     return team.Each([](const auto& own, Real span, Real x) { return own.At(span, x); }, window,
-                     spans_[kLast], FromBehind(team, value, Team::kLanes / (whole_team_ ? 2 : 4)));
+                     spans_[kLast],
+                     FromBehind<kUpward>(team, value, Team::kLanes / (whole_team_ ? 2 : 4)));
   }
 
  private:

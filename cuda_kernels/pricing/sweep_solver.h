@@ -1,6 +1,9 @@
 // The Brennan-Schwartz sweep for a team: a tridiagonal solve that keeps x above a floor.
 #pragma once
 
+#include <type_traits>
+
+#include "cuda_kernels/pricing/block_scan.h"
 #include "cuda_kernels/pricing/lane_scan.h"
 #include "cuda_kernels/pricing/team.h"
 #include "engine/base/real.h"
@@ -25,11 +28,11 @@ class SweepSolver {
     auto map = team.Each([](const Couplings& own) { return ComposePivots(own); }, couplings);
     THEO_UNROLL for (int level = 0; level < kLevels<Team>; ++level) {
       team.Each([](PivotMap& own, const PivotMap& outer) { own = own.After(outer); }, map,
-                InwardScan::FromBehind(team, map, 1 << level));
+                FromBehind<kMirrored>(team, map, 1 << level));
     }
     const auto slack = team.Each([](const PivotMap& own) { return own.q; }, map);
     team.Each([](Factors& f, const Couplings& own, Real outer) { Factor(f, own, outer); }, factors_,
-              couplings, InwardScan::FromBehind(team, slack, 1));
+              couplings, FromBehind<kMirrored>(team, slack, 1));
     inward_scan_ = {team, team.Each([](const Factors& f) { return f.outward_span[0]; }, factors_)};
     outward_scan_ = {team,
                      team.Each([](const Factors& f) { return f.inward_span.back(); }, factors_)};
@@ -56,8 +59,9 @@ class SweepSolver {
     }
   };
 
-  using InwardScan = LaneScan<Team, Real, kMirrored>;
-  using OutwardScan = LaneScan<Team, Real, !kMirrored>;
+  template <bool kUpward>
+  using Scan = std::conditional_t<(Team::kLanes > kWarpLanes), BlockScan<Team, Real, kUpward>,
+                                  LaneScan<Team, Real, kUpward>>;
 
   struct Factors {
     Column inward;  // The matrix's entries over the pivot, innermost node first.
@@ -121,7 +125,7 @@ class SweepSolver {
           }
           return rise;
         },
-        values, OutwardScan::FromBehind(team, NodeAt(team, values, Index(kCount - 1)), 1));
+        values, FromBehind<!kMirrored>(team, NodeAt(team, values, Index(kCount - 1)), 1));
     auto y = team.Each(
         [](const Factors& f, const Column& rise) {
           Column own;
@@ -168,8 +172,8 @@ class SweepSolver {
   }
 
   Lanes<Team, Factors> factors_{};
-  InwardScan inward_scan_;
-  OutwardScan outward_scan_;
+  Scan<kMirrored> inward_scan_;
+  Scan<!kMirrored> outward_scan_;
 };
 
 }  // namespace theo::cuda

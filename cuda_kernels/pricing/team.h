@@ -12,6 +12,12 @@
 //   team.Broadcast(x, i)    x of lane i, as a plain value in every lane
 //   team.Any(x)             whether x holds in some lane; for a warp or more
 //
+// A team of several warps has two more trades, from below if kUpward and else from above.
+//
+//   team.InWarp<kUpward>(x, d)           x of the lane d behind in the same warp, or a lane's own
+//   team.EndsOfWarpsBehind<kUpward>(x)   an array with x of the last lane of each warp behind, the
+//                                        farthest first, and zeros for those that there are not
+//
 // The teams that share a warp must take one path too, as a shuffle of a whole warp is the cheapest.
 //
 //   team.Most(n)            the largest of their n
@@ -46,6 +52,14 @@ namespace theo::cuda {
 
 template <class Team, class T>
 using Lanes = typename Team::template Lanes<T>;
+
+inline constexpr int kWarpLanes = 32;
+
+// The x of the lane so far behind, in a recurrence that runs towards higher lanes if kUpward.
+template <bool kUpward, class Team, class T>
+THEO_TEAM T FromBehind(Team& team, const T& x, int distance) {
+  return kUpward ? team.FromBelow(x, distance) : team.FromAbove(x, distance);
+}
 
 // How many doublings of distance span the team.
 template <class Team>

@@ -31,30 +31,42 @@ class TeamGrid {
   static constexpr int kNodes = numerics::kFineGridNodes<Real> * kRefinement / 2;
   static constexpr int kCount = kNodes / Team::kLanes;
 
-  THEO_TEAM explicit TeamGrid(Team& team) : team_(team) {}
+  using Column = Nodes<Real, kCount>;
 
-  THEO_TEAM void StartFromPayoff(const numerics::GridSetup<Real>& setup) {
-    line_ = setup.line_at_expiry;
-    const numerics::SpotGrid<Real> grid = setup.grid;
+  THEO_TEAM static Lanes<Team, Column> NodesOf(Team& team, const numerics::SpotGrid<Real> grid) {
+    return team.Each(
+        [grid](int lane) {
+          Column nodes;
+          THEO_UNROLL for (int j = 0; j < kCount; ++j) nodes[j] =
+              grid.Node(Offset(lane, j) * (2 / kRefinement));
+          return nodes;
+        },
+        team.lane());
+  }
+
+  // Just after expiry, when the option is worthless.
+  THEO_TEAM TeamGrid(Team& team, const numerics::GridSetup<Real>& setup,
+                     const Lanes<Team, Column>& nodes)
+      : team_(team), line_(setup.line_at_expiry), nodes_(nodes) {
     const Real worthless = setup.worthless();
     team_.Each(
-        [grid, worthless](Column& nodes, Column& values, int lane) {
-          THEO_UNROLL for (int j = 0; j < kCount; ++j) {
-            nodes[j] = grid.Node(Offset(lane, j) * (2 / kRefinement));
-            values[j] = worthless;
-          }
+        [worthless](Column& values) {
+          THEO_UNROLL for (int j = 0; j < kCount; ++j) values[j] = worthless;
         },
-        nodes_, values_, team_.lane());
-    ExerciseAtInstant();
+        values_);
   }
 
   template <template <class, class, int> class Stepper>
-  THEO_TEAM void Cross(const numerics::Segment<Real>& segment, const numerics::Problem& problem) {
-    if (segment.pays()) {
+  THEO_TEAM void Cross(const numerics::Segment<Real>& segment, const numerics::Problem& problem,
+                       bool from_expiry) {
+    // A loop, so that the payoff and a dividend share one copy of the exercise rule.
+    THEO_KEEP_LOOP for (bool exercises = from_expiry, pays = segment.pays();; pays = false) {
+      if (exercises) ExerciseAtInstant();
+      if (!pays) break;
       const Real floor = line_.floor;
       line_.TakeBackDividend(segment);
       if (floor > Max(LowestNode(), line_.floor)) AverageFloor(floor);
-      if (problem.exercises_before_dividends()) ExerciseAtInstant();
+      exercises = problem.exercises_before_dividends();
     }
     const numerics::Steps<Real> steps = segment.On(kRefinement);
     const Stepper<Team, Real, kCount> stepper(team_, Couplings(steps.variance));
@@ -77,8 +89,17 @@ class TeamGrid {
     return SampleOf<kCount, Real>(team_, nodes_, values_);
   }
 
-  THEO_TEAM auto CoarseNodes() const { return AtCoarseNodes(nodes_); }
-  THEO_TEAM auto CoarseValues() const { return AtCoarseNodes(values_); }
+  THEO_TEAM static auto AtCoarseNodes(Team& team, const Lanes<Team, Column>& column) {
+    return team.Each(
+        [](const Column& own) {
+          Nodes<Real, kCount / kRefinement> kept;
+          THEO_UNROLL for (int j = 0; j < kCount / kRefinement; ++j) kept[j] = own[j * kRefinement];
+          return kept;
+        },
+        column);
+  }
+
+  THEO_TEAM auto CoarseValues() const { return AtCoarseNodes(team_, values_); }
 
   THEO_TEAM void KeepIn(numerics::Slice& slice, const numerics::Sample<Real>& tangent) const {
     team_.Each(
@@ -91,23 +112,12 @@ class TeamGrid {
   }
 
  private:
-  using Column = Nodes<Real, kCount>;
   using Padded = Nodes<Real, kCount + 2>;
 
   THEO_TEAM static int Offset(int lane, int j) { return lane * kCount + j - kNodes / 2; }
 
   THEO_TEAM static bool IsEdge(int lane, int j) {
     return (j == 0 && lane == 0) || (j == kCount - 1 && lane == Team::kLanes - 1);
-  }
-
-  THEO_TEAM auto AtCoarseNodes(const Lanes<Team, Column>& column) const {
-    return team_.Each(
-        [](const Column& own) {
-          Nodes<Real, kCount / kRefinement> kept;
-          THEO_UNROLL for (int j = 0; j < kCount / kRefinement; ++j) kept[j] = own[j * kRefinement];
-          return kept;
-        },
-        column);
   }
 
   THEO_TEAM auto Couplings(Real variance) const {

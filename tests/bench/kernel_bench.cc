@@ -59,7 +59,8 @@ class Launch {
     const auto column = [&](ptrdiff_t index) { return others + index * count_; };
     numerics::BatchView view = {problems_.get(), events_.get(), prices_.get(), column(0),
                                 column(1),       column(2),     column(3)};
-    void* arguments[] = {&view, &first, &end};
+    cuda::FirstEvents none;
+    void* arguments[] = {&view, &first, &end, &none};
     const int blocks = kernel_.BlocksFor(end, multiprocessors_);
     Check(cudaLaunchKernel(kernel_.function, blocks, kernel_.block_threads, arguments, 0,
                            stream_.get()),

@@ -49,6 +49,29 @@ class EmulatedTeam {
     return moved;
   }
 
+  template <bool kUpward, class T>
+  static Lanes<T> InWarp(const Lanes<T>& x, int distance) {
+    Lanes<T> moved = x;
+    for (int i = 0; i < kSize; ++i) {
+      const int source = kUpward ? i - distance : i + distance;
+      if (source >= 0 && source / 32 == i / 32) moved.of[i] = x.of[source];
+    }
+    return moved;
+  }
+
+  template <bool kUpward, class T>
+  static auto EndsOfWarpsBehind(const Lanes<T>& x) {
+    constexpr int kOthers = kSize / 32 - 1;
+    Lanes<std::array<T, kOthers>> ends{};
+    for (int i = 0; i < kSize; ++i) {
+      for (int k = 0; k < kOthers; ++k) {
+        const int source = kUpward ? (i | 31) - 32 * (kOthers - k) : (i & ~31) + 32 * (kOthers - k);
+        if (source >= 0 && source < kSize) ends.of[i][k] = x.of[source];
+      }
+    }
+    return ends;
+  }
+
   template <class T>
   static T Broadcast(const Lanes<T>& x, int source) {
     return x.of.at(source);

@@ -26,15 +26,20 @@ THEO_OUTLINE Solution PriceAtZeroVol(const Problem& problem, const Timeline& tim
   const double value_now = best.value;
   ForEachPeriod(problem, timeline, [&](double years, double rate, double yield, const Event& end) {
     // The exercise value is level where the yield on the stock equals the interest on the strike.
-    const double ratio = rate * problem.strike * carry.discount /
-                         (yield * problem.spot * carry.growth * (1 - carry.escrow));
-    const double level_at = problem.american && ratio > 0 ? std::log(ratio) / (rate - yield) : 0;
-    if (level_at > 0 && level_at < years) {
-      Carry within = carry;
-      within.Pass(level_at, rate, yield);
-      consider(within);
-    }
+    const auto interest = [&](const Carry& at) { return rate * problem.strike * at.discount; };
+    const auto paid_out = [&](const Carry& at) {
+      return yield * problem.spot * at.growth * (1 - at.escrow);
+    };
+    Carry level = carry;
     carry.Pass(years, rate, yield);
+    if (problem.american &&
+        (interest(level) < paid_out(level)) != (interest(carry) < paid_out(carry))) {
+      const double level_at = std::log(interest(level) / paid_out(level)) / (rate - yield);
+      if (level_at > 0 && level_at < years) {
+        level.Pass(level_at, rate, yield);
+        consider(level);
+      }
+    }
     if (problem.american) consider(carry);
     carry.Pay(end, problem.spot);
     if (problem.american) consider(carry);

@@ -15,10 +15,10 @@ THEO_INLINE double NormalCdf(double x) { return std::erfc(-x * kRootHalf) / 2; }
 THEO_INLINE double NormalDensity(double x) { return std::exp(-x * x / 2) / kRootTwoPi; }
 
 // Mills' ratio NormalCdf(x) / NormalDensity(x), for x <= 0.
-THEO_INLINE double MillsRatio(double x) {
+THEO_OUTLINE double MillsRatio(double x) {
   if (x < -30) {  // erfc is about to underflow, and the continued fraction converges at once.
     double tail = -x;
-    for (int k = 12; k > 0; --k) tail = k / tail - x;
+    THEO_KEEP_LOOP for (int k = 12; k > 0; --k) tail = k / tail - x;
     return 1 / tail;
   }
   // Both factors take the same rounded argument, whose square is carried to twice the precision.
@@ -28,7 +28,7 @@ THEO_INLINE double MillsRatio(double x) {
 }
 
 // The derivative of the time value by the deviation.
-THEO_INLINE double BlackVega(double distance, double deviation) {
+THEO_OUTLINE double BlackVega(double distance, double deviation) {
   const double h = distance / deviation;
   return std::exp(-(h * h + deviation * deviation / 4) / 2) / kRootTwoPi;
 }
@@ -59,11 +59,14 @@ THEO_OUTLINE double BlackTimeValue(double distance, double deviation) {
 }
 
 // The deviation that gives `time_value`, which lies strictly between 0 and exp(-distance / 2).
-THEO_OUTLINE double BlackDeviation(double distance, double time_value) {
+// The search starts from `near`, and ends on a step under `last_step` of the deviation. The error
+// left is the cube of that.
+THEO_OUTLINE double BlackDeviation(double distance, double time_value, double near = 0,
+                                   double last_step = 1e-6) {
   // Both of these lie below the root.
   const double least =
       Max(time_value * kRootTwoPi, distance / std::sqrt(-2 * std::log(time_value)));
-  double deviation = least;
+  double deviation = Max(near, least);
   // Halley's steps on log(time value). That is concave, so none is over twice Newton's, which never
   // passes the root from below.
   for (int i = 0; i < 200; ++i) {
@@ -78,7 +81,7 @@ THEO_OUTLINE double BlackDeviation(double distance, double time_value) {
     }
     if (!(std::fabs(step) < kInfinity)) break;
     deviation = Max(deviation + step, least);
-    if (std::fabs(step) <= 1e-6 * deviation) break;  // The error left is the cube of that.
+    if (std::fabs(step) <= last_step * deviation) break;
   }
   return deviation;
 }

@@ -16,7 +16,7 @@ struct Carry {
 
   THEO_INLINE void Pass(double years, double rate, double yield) {
     discount *= std::exp(-rate * years);
-    growth *= std::exp(-yield * years);
+    if (yield != 0) growth *= std::exp(-yield * years);
   }
 
   THEO_INLINE void Pay(const Event& event, double spot) {

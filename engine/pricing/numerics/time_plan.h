@@ -69,56 +69,73 @@ THEO_INLINE bool IsAnchored(const Problem& problem) {
 template <class Real>
 class TimePlan {
  public:
-  TimePlan() = default;
+  // How far a plan has come.
+  struct Place {
+    double time = 0;
+    double stretch_start = 0;
+    double stretch_end = 0;
+    double grade_end = 0;
+    Real step = 0;  // Of this grade, on the coarse grid.
+    int event = 0;  // The first event at or after `time`.
+    int steps = 0;  // Of this stretch, on the coarse grid.
+    int steps_done = 0;
+    int halvings = 0;
+    int damping = 0;
 
-  THEO_INLINE TimePlan(const Problem& problem, const Timeline& timeline)
-      : problem_(&problem),
-        timeline_(timeline),
-        time_(problem.years),
-        stretch_end_(time_),
-        grade_end_(time_) {
-    while (timeline[event_].years < time_) ++event_;
+    THEO_INLINE bool done() const { return time <= 0; }
+  };
+
+  THEO_INLINE static Place AtExpiry(const Problem& problem, const Timeline& timeline) {
+    Place place = {.time = problem.years, .stretch_end = problem.years, .grade_end = problem.years};
+    while (timeline[place.event].years < place.time) ++place.event;
+    return place;
   }
 
-  THEO_INLINE bool done() const { return time_ <= 0; }
+  THEO_INLINE TimePlan(const Problem& problem, const Timeline& timeline, const Place& from)
+      : problem_(problem), timeline_(timeline), at_(from) {}
+
+  THEO_INLINE TimePlan(const Problem& problem, const Timeline& timeline)
+      : TimePlan(problem, timeline, AtExpiry(problem, timeline)) {}
+
+  THEO_INLINE const Place& place() const { return at_; }
+  THEO_INLINE bool done() const { return at_.done(); }
 
   THEO_INLINE Segment<Real> Next() {
-    const Event event = timeline_[event_];
+    const Event event = timeline_[at_.event];
     Segment<Real> segment;
     float held_share = 0;
-    if (time_ == stretch_end_) {
-      if (event.years == time_) {
-        segment.cash =
-            static_cast<Real>(event.cash) * Reciprocal(static_cast<Real>(problem_->spot));
+    if (at_.time == at_.stretch_end) {
+      if (event.years == at_.time) {
+        segment.cash = static_cast<Real>(event.cash) * Reciprocal(static_cast<Real>(problem_.spot));
         segment.fraction = static_cast<Real>(event.fraction);
       }
       held_share = BeginStretch(event);
     }
-    if (time_ == grade_end_) BeginGrade(held_share);
+    if (at_.time == at_.grade_end) BeginGrade(held_share);
 
-    const double pillar = event_ > 0 ? timeline_[event_ - 1].years : 0;
-    double end = Max(grade_end_, pillar);
+    const double pillar = at_.event > 0 ? timeline_[at_.event - 1].years : 0;
+    double end = Max(at_.grade_end, pillar);
     // Round-off still adds up between anchors, so those are at most 16 steps apart.
-    const bool anchored = IsAnchored<Real>(*problem_);
-    if (anchored && static_cast<Real>(time_ - end) > static_cast<Real>(16.37) * step_)
-      end = time_ - 8 * step_;
-    const auto years = static_cast<Real>(time_ - end);
+    const bool anchored = IsAnchored<Real>(problem_);
+    if (anchored && static_cast<Real>(at_.time - end) > static_cast<Real>(16.37) * at_.step)
+      end = at_.time - 8 * at_.step;
+    const auto years = static_cast<Real>(at_.time - end);
     // Crank-Nicolson carries a kink's shortest waves along undamped: damp after one, and before
     // gamma is read next to an exercise boundary.
-    const int damped_first = static_cast<Real>(stretch_start_ - time_) < step_ ? damping_ : 0;
-    const int damped_last = problem_->exercises_any_time() && EndsNearNow(end) ? 1 : 0;
-    const int coarse_steps = Max(RoundUp(years * Reciprocal(step_)), damped_first + damped_last);
+    const int damped_first =
+        static_cast<Real>(at_.stretch_start - at_.time) < at_.step ? at_.damping : 0;
+    const int damped_last = problem_.exercises_any_time() && EndsNearNow(end) ? 1 : 0;
+    const int coarse_steps = Max(RoundUp(years * Reciprocal(at_.step)), damped_first + damped_last);
     segment.coarse_steps = static_cast<uint16_t>(coarse_steps);
     segment.damped_first = static_cast<uint8_t>(damped_first);
     segment.damped_last = static_cast<uint8_t>(damped_last);
 
     const Real half_step = years * Reciprocal(static_cast<Real>(2 * coarse_steps));
-    const auto vol = static_cast<Real>(problem_->vol);
+    const auto vol = static_cast<Real>(problem_.vol);
     segment.coarse_variance = vol * vol * half_step;
-    const Real rate =
-        static_cast<Real>(problem_->rate + event.rate) * static_cast<Real>(event.pace);
+    const Real rate = static_cast<Real>(problem_.rate + event.rate) * static_cast<Real>(event.pace);
     const Real yield =
-        static_cast<Real>(problem_->yield + event.yield) * static_cast<Real>(event.pace);
+        static_cast<Real>(problem_.yield + event.yield) * static_cast<Real>(event.pace);
     const auto over = [rate, yield](Real time) {
       return Growth<Real>{.rate = Expm1(rate * time), .yield = Expm1(yield * time)};
     };
@@ -126,8 +143,8 @@ class TimePlan {
     segment.fine_growth = over(half_step / 2);
     if (anchored) segment.in_all = over(years);
 
-    time_ = end;
-    if (end == pillar) --event_;
+    at_.time = end;
+    if (end == pillar) --at_.event;
     return segment;
   }
 
@@ -139,9 +156,9 @@ class TimePlan {
   static constexpr float kEscapeDeviations = 4;
   static constexpr double kTurn = 1e-3;  // The jump in the rates, times a typical step.
 
-  THEO_INLINE bool steep() const { return kSingle && problem_->exercises_any_time(); }
+  THEO_INLINE bool steep() const { return kSingle && problem_.exercises_any_time(); }
 
-  THEO_INLINE int held_steps() const { return (steps_ + 1) / 3; }
+  THEO_INLINE int held_steps() const { return (at_.steps + 1) / 3; }
 
   // The odd threshold keeps round inputs away from a tie that backends might break differently.
   THEO_INLINE static int RoundUp(Real x) {
@@ -153,18 +170,18 @@ class TimePlan {
     const Event before = timeline_[index];
     const Event after = timeline_[index + 1];
     const double jump = std::fabs(after.rate - before.rate) + std::fabs(after.yield - before.yield);
-    return problem_->exercises_any_time() && jump * Min(before.years, problem_->years / 7) > kTurn;
+    return problem_.exercises_any_time() && jump * Min(before.years, problem_.years / 7) > kTurn;
   }
 
   // How fast the drift carries the spot away from the exercise boundary, in vols a year.
   THEO_INLINE float Escape(const Event& event) const {
     const auto drift =
-        static_cast<float>((problem_->rate + event.rate) - (problem_->yield + event.yield));
-    const auto vol = static_cast<float>(problem_->vol);
-    const float by_drift = Max(problem_->call ? -drift : drift, 0.F) * Reciprocal(vol);
+        static_cast<float>((problem_.rate + event.rate) - (problem_.yield + event.yield));
+    const auto vol = static_cast<float>(problem_.vol);
+    const float by_drift = Max(problem_.call ? -drift : drift, 0.F) * Reciprocal(vol);
     if constexpr (kSingle) return by_drift;
     // At a large deviation, so does the drift of the spot's logarithm.
-    return Max(by_drift, vol / 2 - 1 / std::sqrt(static_cast<float>(problem_->years)));
+    return Max(by_drift, vol / 2 - 1 / std::sqrt(static_cast<float>(problem_.years)));
   }
 
   // A put is held for a dividend while that is more than the interest on the strike. Before that
@@ -172,12 +189,12 @@ class TimePlan {
   // the share of a stretch of `years` to be crossed in few steps, which leaves the rest for the
   // sweep. It fades where no boundary is near, and is continuous in the spot and the strike.
   THEO_INLINE float HeldShare(const Event& event, float years) const {
-    const auto spot = static_cast<float>(problem_->spot);
-    const auto strike = static_cast<float>(problem_->strike);
-    const float deviation = Min(static_cast<float>(problem_->vol) * std::sqrt(years), 0.25F);
+    const auto spot = static_cast<float>(problem_.spot);
+    const auto strike = static_cast<float>(problem_.strike);
+    const float deviation = Min(static_cast<float>(problem_.vol) * std::sqrt(years), 0.25F);
     // What exercise earns a year, where the boundary begins to matter to the spot.
-    const float gain = static_cast<float>(problem_->rate + event.rate) * strike -
-                       static_cast<float>(problem_->yield + event.yield) * spot * (1 - deviation);
+    const float gain = static_cast<float>(problem_.rate + event.rate) * strike -
+                       static_cast<float>(problem_.yield + event.yield) * spot * (1 - deviation);
     if (!(gain > 0)) return 0;
     const float held = static_cast<float>(event.cash) * Reciprocal(gain * years);
     const float depth = (strike - spot) * Reciprocal(strike * deviation);
@@ -188,79 +205,72 @@ class TimePlan {
   // the damping must not.
   THEO_INLINE bool EndsNearNow(double end) const {
     const auto years = static_cast<Real>(end);
-    const auto stretch = static_cast<Real>(stretch_start_ - stretch_end_);
-    return halvings_ < 0 && (years < step_ || years * static_cast<Real>(steps_) < stretch);
+    const auto stretch = static_cast<Real>(at_.stretch_start - at_.stretch_end);
+    return at_.halvings < 0 && (years < at_.step || years * static_cast<Real>(at_.steps) < stretch);
   }
 
   // Returns the stretch's HeldShare if that has a grade of its own, and otherwise 0.
   THEO_INLINE float BeginStretch(const Event& event) {
-    int before = event_ - 1;
+    int before = at_.event - 1;
     while (before >= 0 && !timeline_[before].pays() && !Turns(before)) --before;
-    stretch_start_ = time_;
-    stretch_end_ = before >= 0 ? timeline_[before].years : 0;
+    at_.stretch_start = at_.time;
+    at_.stretch_end = before >= 0 ? timeline_[before].years : 0;
 
     // A spot that escapes is exercised soon or never, so that first while has steps of its own.
-    const float escape = problem_->exercises_any_time() ? Escape(event) : 0;
+    const float escape = problem_.exercises_any_time() ? Escape(event) : 0;
     const float escape_years = kEscapeDeviations * kEscapeDeviations * Reciprocal(escape * escape);
-    const bool escaped = time_ != event.years && time_ != problem_->years;
-    if (static_cast<float>(stretch_start_ - stretch_end_) > 2 * escape_years && !escaped)
-      stretch_end_ += escape_years;
+    const bool escaped = at_.time != event.years && at_.time != problem_.years;
+    if (static_cast<float>(at_.stretch_start - at_.stretch_end) > 2 * escape_years && !escaped)
+      at_.stretch_end += escape_years;
 
-    const bool early = problem_->exercise != Exercise::kNever;
-    const bool any_time = problem_->exercises_any_time();
-    const auto years = static_cast<float>(stretch_start_ - stretch_end_);
-    const float share = std::sqrt(years * Reciprocal(static_cast<float>(problem_->years)));
+    const bool early = problem_.exercise != Exercise::kNever;
+    const bool any_time = problem_.exercises_any_time();
+    const auto years = static_cast<float>(at_.stretch_start - at_.stretch_end);
+    const float share = std::sqrt(years * Reciprocal(static_cast<float>(problem_.years)));
     // Near now, the boundary's passage through the grid has no time to average out.
-    const float nearness = years * Reciprocal(static_cast<float>(stretch_start_));
+    const float nearness = years * Reciprocal(static_cast<float>(at_.stretch_start));
     const float least = any_time ? 4.5F + 7.F * nearness * nearness * Min(1.F, 5.F * share) : 6.F;
     float steps = Max(least, (any_time ? kAmericanSteps : early ? 16.F : 12.F) * share);
     steps += Min(kEscapeSteps * escape * std::sqrt(years), 128.F) * nearness * nearness;
-    steps_ = kStepFactor * RoundUp(steps) * (problem_->more_steps ? kMoreSteps : 1);
+    at_.steps = kStepFactor * RoundUp(steps) * (problem_.more_steps ? kMoreSteps : 1);
 
     // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
-    damping_ = any_time ? 1 : 2;
+    at_.damping = any_time ? 1 : 2;
     const bool graded =
-        early && !escaped && (time_ == problem_->years || problem_->call || !event.pays());
-    steps_done_ = 0;
-    halvings_ = 0;
-    while (graded && (steps_ >> (halvings_ + 1)) >= (steep() ? 2 : 3)) ++halvings_;
+        early && !escaped && (at_.time == problem_.years || problem_.call || !event.pays());
+    at_.steps_done = 0;
+    at_.halvings = 0;
+    while (graded && (at_.steps >> (at_.halvings + 1)) >= (steep() ? 2 : 3)) ++at_.halvings;
 
     // The error of a sweep far from now has diffused away. Pillars would round the steps between
     // them differently from one strike to the next.
-    const bool sweeps = any_time && !graded && !escaped && before == event_ - 1 && nearness > 0.22F;
+    const bool sweeps =
+        any_time && !graded && !escaped && before == at_.event - 1 && nearness > 0.22F;
     const float held = sweeps ? HeldShare(event, years) : 0;
     // The grade starts where it would give equal steps, so the price does not jump there.
-    if (held * static_cast<float>(steps_) <= static_cast<float>(held_steps())) return 0;
-    halvings_ = 1;
+    if (held * static_cast<float>(at_.steps) <= static_cast<float>(held_steps())) return 0;
+    at_.halvings = 1;
     return held;
   }
 
   THEO_INLINE void BeginGrade(float held_share) {
     const bool held = held_share > 0;
-    const int last = held ? held_steps() : steps_ >> halvings_;
-    const Real share = static_cast<Real>(last) * Reciprocal(static_cast<Real>(steps_));
+    const int last = held ? held_steps() : at_.steps >> at_.halvings;
+    const Real share = static_cast<Real>(last) * Reciprocal(static_cast<Real>(at_.steps));
     const Real reach = held ? held_share : share * share * (steep() ? std::sqrt(share) : 1);
-    grade_end_ =
-        halvings_ == 0 ? stretch_end_ : stretch_start_ - (stretch_start_ - stretch_end_) * reach;
-    step_ =
-        static_cast<Real>(time_ - grade_end_) * Reciprocal(static_cast<Real>(last - steps_done_));
-    if (steps_done_ > 0) damping_ = 0;
-    steps_done_ = last;
-    --halvings_;
+    at_.grade_end = at_.halvings == 0
+                        ? at_.stretch_end
+                        : at_.stretch_start - (at_.stretch_start - at_.stretch_end) * reach;
+    at_.step = static_cast<Real>(at_.time - at_.grade_end) *
+               Reciprocal(static_cast<Real>(last - at_.steps_done));
+    if (at_.steps_done > 0) at_.damping = 0;
+    at_.steps_done = last;
+    --at_.halvings;
   }
 
-  const Problem* problem_ = nullptr;
+  const Problem& problem_;
   Timeline timeline_;
-  int event_ = 0;  // The first event at or after time_.
-  double time_ = 0;
-  double stretch_start_ = 0;
-  double stretch_end_ = 0;
-  double grade_end_ = 0;
-  Real step_ = 0;  // Of this grade, on the coarse grid.
-  int steps_ = 0;  // Of this stretch, on the coarse grid.
-  int steps_done_ = 0;
-  int halvings_ = 0;
-  int damping_ = 0;
+  Place at_;
 };
 
 }  // namespace theo::numerics

@@ -44,8 +44,8 @@ class VolSearch {
     } else {
       const bool meets_boundary = problem.exercises_any_time() && least_ <= exercise + round_off;
       base_ = meets_boundary ? Min(black.intrinsic, least_) : least_;
-      exercised_vol_ = BlackVol(least_);
-      target_ = Measure(quote_);
+      exercised_vol_ = BlackVol(least_, 0);
+      target_ = Measure(quote_, exercised_vol_);
       // A little under the European's vol, which is too high.
       const double guess = std::sqrt(target_ * target_ + 0.9 * exercised_vol_ * exercised_vol_);
       const double start = problem.start_vol;
@@ -65,7 +65,8 @@ class VolSearch {
     if (StatusOf(price) != OptionStatus::kOk) return Fail(StatusOf(price));
     const double miss = price - quote_;
     (miss < 0 ? low_ : high_) = vol_;
-    const double measure = Measure(price);
+    const double measure =
+        Measure(price, std::sqrt(target_ * target_ + exercised_vol_ * exercised_vol_));
     const double secant = vol_ + Step(measure);
     const bool inside = measure > 0 && secant >= low_ && secant <= high_;
 
@@ -92,18 +93,21 @@ class VolSearch {
     }
     // A secant that keeps landing on one side crawls; late in the search, halve by turns.
     const bool trusted = inside && (solves_ < 8 || solves_ % 2 == 1);
-    const double halfway = high_ < kInfinity ? (low_ + high_) / 2 : 1.5 * vol_;
-    vol_ = Clamp(trusted ? secant : halfway, range_.low, range_.high);
+    // An early step that overshoots into the vols of exercise does so by little.
+    const double share = measure == 0 && solves_ < 4 ? 0.15 : 0.5;
+    const double between = high_ < kInfinity ? low_ + share * (high_ - low_) : 1.5 * vol_;
+    vol_ = Clamp(trusted ? secant : between, range_.low, range_.high);
   }
 
  private:
   static constexpr int kMaxSolves = 60;
+  static constexpr double kLastStep = 3e-4;  // See BlackDeviation.
 
   // Black's vol for a price. But an option that is exercised at once below some vol has the same
   // price at all of those, and its time value then grows as a square; this grows evenly from there.
-  THEO_INLINE double Measure(double price) const {
+  THEO_INLINE double Measure(double price, double near_vol) const {
     if (exercised_vol_ > 0 && price - least_ < Min(1e-7 * size_, (quote_ - least_) / 2)) return 0;
-    const double vol = BlackVol(price);
+    const double vol = BlackVol(price, near_vol);
     return std::sqrt(Max(vol * vol - exercised_vol_ * exercised_vol_, 0.0));
   }
 
@@ -116,13 +120,13 @@ class VolSearch {
     return (aim - measure) * vol_ * (1 - 0.4 * exercised / square) / std::sqrt(square);
   }
 
-  THEO_OUTLINE double BlackVol(double price) const {
+  THEO_OUTLINE double BlackVol(double price, double near_vol) const {
     const double time_value = (price - base_) / unit_;
     if (time_value < 1e-14) return 0;
     // Early exercise can lift a price past Black's highest; go on rising there.
     const double cap = 0.99 * std::exp(-distance_ / 2);
-    return BlackDeviation(distance_, Min(time_value, cap)) * Max(time_value / cap, 1.0) /
-           root_years_;
+    return BlackDeviation(distance_, Min(time_value, cap), near_vol * root_years_, kLastStep) *
+           Max(time_value / cap, 1.0) / root_years_;
   }
 
   THEO_INLINE void Fail(OptionStatus status) {

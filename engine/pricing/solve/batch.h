@@ -60,6 +60,7 @@ class Batch {
   std::span<const Run> runs() const { return runs_; }
   int size() const { return size_; }
   bool has_errors() const { return has_errors_; }  // Whether any problem is `with_error`.
+  int event_count() const { return event_count_; }
   int event_room() const { return kMaxEvents - event_count_; }
 
   double cost(Scheme scheme) const { return cost_by_scheme_[static_cast<int>(scheme)]; }
