@@ -101,7 +101,7 @@ void AddCompute(CLI::App& app, Config& c, Raw& raw) {
             1, 31);
   AddNumber(app, "--busy-poll-us", raw.busy_poll_us,
             "How long a poller spins after work before it sleeps; -1 for 1000 given 4 cores a "
-            "poller, else 0",
+            "poller or the default 3 pollers, else 0",
             -1, std::numeric_limits<int>::max());
   AddNumber(app, "--fit-threads", c.fit_threads, "Surfaces that are fitted at once", 1, 64);
   app.add_option("--pin-pollers", c.pollers.cores,
@@ -212,11 +212,10 @@ void PlanThreads(const CLI::App& app, Config& c, const Raw& raw) {
   }
 
   const int usable = base::UsableCores();
-  // A GPU takes requests faster than one thread can read and refuse a flood of them.
-  if (app.count("--pollers") == 0 && c.pollers.cores.empty() && !c.is_private &&
-      c.engine.backend != Backend::kCpu && usable >= 8) {
-    c.pollers.count = 2;
-  }
+  // A GPU takes requests and serves ticks faster than one or two threads can read them.
+  const bool several = app.count("--pollers") == 0 && c.pollers.cores.empty() && !c.is_private &&
+                       c.engine.backend != Backend::kCpu && usable >= 8;
+  if (several) c.pollers.count = 3;
   if (c.engine.threads == 0)
     c.engine.threads = c.engine.worker_cores.empty()
                            ? usable
@@ -225,7 +224,7 @@ void PlanThreads(const CLI::App& app, Config& c, const Raw& raw) {
     c.engine.bulk_threads =
         c.is_private ? c.engine.threads : c.engine.threads - c.engine.threads / 4;
   c.engine.bulk_threads = std::min(c.engine.bulk_threads, c.engine.threads);
-  const int spare_cores_spin = usable >= 4 * c.pollers.count ? 1000 : 0;
+  const int spare_cores_spin = several || usable >= 4 * c.pollers.count ? 1000 : 0;
   c.pollers.busy_poll =
       std::chrono::microseconds(raw.busy_poll_us >= 0 ? raw.busy_poll_us : spare_cores_spin);
 }
