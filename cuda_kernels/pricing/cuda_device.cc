@@ -37,11 +37,12 @@ struct Card {
   std::atomic<Clock::time_point> last_interactive_launch{};
 
   // A running block is never pre-empted, so bulk work fills at most half of each multiprocessor.
-  // That still slows whatever runs beside it, so while others use the card it takes one in eight.
+  // That still slows whatever runs beside it, so while others use the card it takes a quarter of
+  // that.
   int BulkBlocks(const KernelInfo& kernel) const {
     const bool shared =
         Clock::now() - last_interactive_launch.load() < std::chrono::milliseconds(100);
-    return std::max(multiprocessors / (shared ? 8 : 1), 1) * (kernel.resident_blocks / 2);
+    return std::max(multiprocessors / (shared ? 4 : 1), 1) * (kernel.resident_blocks / 2);
   }
 };
 
