@@ -258,6 +258,45 @@ TEST_P(ErrorTest, AShortSearchAgainstPreciseBreaksNoBar) {
   }
 }
 
+TEST_P(ErrorTest, PutsWithATinyDividendJustBeforeExpiryAreWellWithinTheBar) {
+  const std::vector<Option> options = {
+      {.american = true,
+       .strike = 116.682,
+       .years = 2.33738,
+       .rate = 0.0451175,
+       .vol = 0.981919,
+       .dividends = {{0.456, 7.6e-5}, {1.3966, 7.6e-5}, {2.33715, 7.6e-5}}},
+      {.american = true,
+       .strike = 207.043,
+       .years = 5.7044,
+       .rate = -0.0077255,
+       .yield = -0.021662,
+       .vol = 0.35484,
+       .dividends = {{5.69103, 0.1425}}},
+      {.american = true,
+       .strike = 354.0246,
+       .years = 0.326052,
+       .rate = -0.117282,
+       .yield = -0.5608,
+       .vol = 2.39604,
+       .dividends = {{0.130049, 0.0952}, {0.318458, 0.0952}}}};
+  for (const Option& option : options) {
+    EXPECT_NEAR(pricer().Value(option).price, reference::FiniteDifferences(option).price,
+                1.5e-5 * option.size())
+        << option;
+  }
+}
+
+TEST(ReferenceTest, AFractionComesBeforeCashAtOneInstant) {
+  const Option joined = {.dividends = {{0.5, 20, 0.3}}};
+  const Option fraction_first = {.dividends = {{0.5 - 1e-9, 0, 0.3}, {0.5, 20}}};
+  const Option listed = {.dividends = {{0.5, 0, 0.3}, {0.5, 20}}};
+  for (const Option& option : {joined, listed}) {
+    EXPECT_NEAR(reference::FiniteDifferences(option).price,
+                reference::FiniteDifferences(fraction_first).price, 1e-4);
+  }
+}
+
 // The standard grid's first estimate is about half the error of each.
 TEST_P(ErrorTest, PutsWithALargeGainFromExerciseAreWellWithinTheBar) {
   if (GetParam() == "emulated") GTEST_SKIP() << "an emulated warp takes minutes on the fine grid";

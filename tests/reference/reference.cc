@@ -81,8 +81,12 @@ class Grid {
     double last_step = 0;
     for (auto late = times.find(option_.years); *late > 0; ++late) {
       const double span = *late - *std::next(late);
+      // At one instant fractions come before cash, so going back they come after.
       for (const Dividend& dividend : option_.dividends) {
-        if (dividend.years == *late) Drop(dividend);
+        if (dividend.years == *late && dividend.cash > 0) Drop({.cash = dividend.cash});
+      }
+      for (const Dividend& dividend : option_.dividends) {
+        if (dividend.years == *late && dividend.fraction > 0) Drop({.fraction = dividend.fraction});
       }
       for (const Jump& event : option_.events) {
         if (event.years == *late) Diffuse(event.move);

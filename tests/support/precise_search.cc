@@ -30,7 +30,10 @@ Option Express(const Genes& genes, bool ordinary) {
   for (int i = 0; cash > 0 && (first + i) * period <= o.years; ++i)
     o.dividends.push_back({(first + i) * period, cash * cash * (ordinary ? 1.5 : 12)});
   if (ordinary) return o;
-  const reference::Dividend special = {between(0.005, 1) * o.years, between(-120, 80)};
+  const double share = between(0, 1);
+  const double root_of_cash = between(-10, 9);
+  const reference::Dividend special = {(1 - share * share * 0.995) * o.years,
+                                       root_of_cash * std::abs(root_of_cash)};
   if (special.cash > 0) o.dividends.push_back(special);
   std::ranges::sort(o.dividends, {}, &reference::Dividend::years);
   const double turn = between(-1, 1) * o.years;

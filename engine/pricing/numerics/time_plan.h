@@ -201,6 +201,13 @@ class TimePlan {
     return Min(Min(held, 0.9F), Min(2.9F - 2 * held, 0.6F * depth));
   }
 
+  // Whether a stretch of `years` starts so near expiry that the payoff's kink still moves the
+  // boundary fast. It does for longer where a negative yield is most of what exercise gains.
+  THEO_INLINE bool IsFresh(const Event& event, float years) const {
+    const bool by_yield = problem_.rate + event.rate + problem_.yield + event.yield < 0;
+    return (by_yield ? 1.F : 25.F) * static_cast<float>(problem_.years - at_.time) <= years;
+  }
+
   // Within a step. An even one where that is longer, since HeldShare changes with the strike and
   // the damping must not.
   THEO_INLINE bool EndsNearNow(double end) const {
@@ -237,7 +244,7 @@ class TimePlan {
     // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
     at_.damping = any_time ? 1 : 2;
     const bool graded =
-        early && !escaped && (at_.time == problem_.years || problem_.call || !event.pays());
+        early && !escaped && (IsFresh(event, years) || problem_.call || !event.pays());
     at_.steps_done = 0;
     at_.halvings = 0;
     while (graded && (at_.steps >> (at_.halvings + 1)) >= (steep() ? 2 : 3)) ++at_.halvings;
