@@ -287,6 +287,27 @@ TEST_P(ErrorTest, PutsWithATinyDividendJustBeforeExpiryAreWellWithinTheBar) {
   }
 }
 
+// The put is held for all but the first days of its life.
+TEST_P(ErrorTest, ADividendAtExpiryTurnsNoButterfly) {
+  Option put = {.american = true,
+                .spot = 969.92,
+                .strike = 1185.62,
+                .years = 0.179694,
+                .rate = 0.057724,
+                .vol = 0.249225,
+                .dividends = {{0.179694, 11.403}}};
+  const std::vector<Option> ladder = Many(24, [&] {
+    ++put.strike;
+    return put;
+  });
+  const std::vector<Result> results = pricer().Value(ladder);
+  for (size_t i = 1; i + 1 < ladder.size(); ++i) {
+    EXPECT_GE(results[i - 1].price - 2 * results[i].price + results[i + 1].price,
+              -2e-6 * ladder[i].size())
+        << ladder[i];
+  }
+}
+
 TEST(ReferenceTest, AFractionComesBeforeCashAtOneInstant) {
   const Option joined = {.dividends = {{0.5, 20, 0.3}}};
   const Option fraction_first = {.dividends = {{0.5 - 1e-9, 0, 0.3}, {0.5, 20}}};

@@ -41,6 +41,17 @@ double RateAt(double flat, const std::vector<Pillar>& curve, double years) {
   return flat;
 }
 
+// The dividends of one instant as one, whose fraction comes before its cash.
+Dividend PaidAt(const Option& option, double years) {
+  Dividend paid = {years};
+  for (const Dividend& dividend : option.dividends) {
+    if (dividend.years != years) continue;
+    paid.cash += dividend.cash;
+    paid.fraction += (1 - paid.fraction) * dividend.fraction;
+  }
+  return paid;
+}
+
 double TotalVariance(const Option& option) {
   double years = option.variance_curve.empty() ? option.years : 0;
   for (double start = 0; const Pillar& pillar : option.variance_curve) {
@@ -81,13 +92,8 @@ class Grid {
     double last_step = 0;
     for (auto late = times.find(option_.years); *late > 0; ++late) {
       const double span = *late - *std::next(late);
-      // At one instant fractions come before cash, so going back they come after.
-      for (const Dividend& dividend : option_.dividends) {
-        if (dividend.years == *late && dividend.cash > 0) Drop({.cash = dividend.cash});
-      }
-      for (const Dividend& dividend : option_.dividends) {
-        if (dividend.years == *late && dividend.fraction > 0) Drop({.fraction = dividend.fraction});
-      }
+      if (const Dividend paid = PaidAt(option_, *late); paid.cash > 0 || paid.fraction > 0)
+        Drop(paid);
       for (const Jump& event : option_.events) {
         if (event.years == *late) Diffuse(event.move);
       }
@@ -320,14 +326,13 @@ std::vector<ProfilePoint> Profile(const Option& option, int count) {
   const bool blind = drift_in_vols > 50 && !option.dividends.empty();
   // Exercise before a dividend leaves a kink, which in moments spreads over less than a cell. So
   // does a dividend that takes the whole stock.
+  const Dividend first =
+      option.dividends.empty()
+          ? Dividend{}
+          : PaidAt(option, std::ranges::min(option.dividends, {}, &Dividend::years).years);
   const bool kinked =
-      !option.dividends.empty() &&
-      ((option.call && option.american) ||
-       std::ranges::min(option.dividends, {}, &Dividend::years).cash > option.spot / 2);
-  const double spread =
-      kinked
-          ? option.vol * std::sqrt(std::ranges::min(option.dividends, {}, &Dividend::years).years)
-          : 0;
+      (option.call && option.american) || first.cash > (1 - first.fraction) * option.spot / 2;
+  const double spread = kinked ? option.vol * std::sqrt(first.years) : 0;
   std::vector<ProfilePoint> points;
   for (int i = 0; i < count; ++i) {
     const int offset = (i - count / 2) * (kSpan / count);

@@ -81,6 +81,7 @@ class TimePlan {
     int steps_done = 0;
     int halvings = 0;
     int damping = 0;
+    float grading = 0;  // Of this stretch.
 
     THEO_INLINE bool done() const { return time <= 0; }
   };
@@ -201,11 +202,18 @@ class TimePlan {
     return Min(Min(held, 0.9F), Min(2.9F - 2 * held, 0.6F * depth));
   }
 
-  // Whether a stretch of `years` starts so near expiry that the payoff's kink still moves the
-  // boundary fast. It does for longer where a negative yield is most of what exercise gains.
-  THEO_INLINE bool IsFresh(const Event& event, float years) const {
-    const bool by_yield = problem_.rate + event.rate + problem_.yield + event.yield < 0;
-    return (by_yield ? 1.F : 25.F) * static_cast<float>(problem_.years - at_.time) <= years;
+  // How steeply a stretch of `years` is graded, from 0 for equal steps to 1. A dividend leaves no
+  // kink in a put, and holds off its exercise for a while. But where the boundary is back soon
+  // after expiry, the payoff's kink still moves it fast; and for longer where a negative yield is
+  // most of what exercise gains. This is continuous in the strike.
+  THEO_INLINE float Grading(const Event& event, float years) const {
+    if (problem_.call || !event.pays() || event.years != at_.time) return 1;
+    const auto rate = static_cast<float>(problem_.rate + event.rate);
+    const auto yield = static_cast<float>(problem_.yield + event.yield);
+    const float gain = Max(rate - Min(yield, 0.F), 1e-9F) * static_cast<float>(problem_.strike);
+    const float since = static_cast<float>(problem_.years - at_.time) +
+                        static_cast<float>(event.cash) * Reciprocal(gain);
+    return Clamp(1.5F - (rate + yield < 0 ? 0.5F : 12.5F) * since * Reciprocal(years), 0.F, 1.F);
   }
 
   // Within a step. An even one where that is longer, since HeldShare changes with the strike and
@@ -243,8 +251,8 @@ class TimePlan {
 
     // Every stretch is damped, as even a put has a kink where a dividend leaves the stock at zero.
     at_.damping = any_time ? 1 : 2;
-    const bool graded =
-        early && !escaped && (IsFresh(event, years) || problem_.call || !event.pays());
+    at_.grading = early && !escaped ? Grading(event, years) : 0;
+    const bool graded = at_.grading > 0;
     at_.steps_done = 0;
     at_.halvings = 0;
     while (graded && (at_.steps >> (at_.halvings + 1)) >= (steep() ? 2 : 3)) ++at_.halvings;
@@ -264,7 +272,8 @@ class TimePlan {
     const bool held = held_share > 0;
     const int last = held ? held_steps() : at_.steps >> at_.halvings;
     const Real share = static_cast<Real>(last) * Reciprocal(static_cast<Real>(at_.steps));
-    const Real reach = held ? held_share : share * share * (steep() ? std::sqrt(share) : 1);
+    const Real graded = share * share * (steep() ? std::sqrt(share) : 1);
+    const Real reach = held ? held_share : graded + (1 - at_.grading) * (share - graded);
     at_.grade_end = at_.halvings == 0
                         ? at_.stretch_end
                         : at_.stretch_start - (at_.stretch_start - at_.stretch_end) * reach;
