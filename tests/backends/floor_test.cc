@@ -121,6 +121,20 @@ TEST_P(FloorTest, ASmallStrikeOrDividendAfterALargeDividendIsWellWithinTheBar) {
   }
 }
 
+// Its exercise boundary lies next to the first floor, where the grid at the last has wide cells.
+TEST_P(FloorTest, APutBetweenTwoFloorsIsWellWithinTheBar) {
+  if (GetParam() == "emulated") GTEST_SKIP() << kTooSlow;
+  const Option put = {.american = true,
+                      .strike = 0.35114,
+                      .years = 0.505725,
+                      .rate = 0.402191,
+                      .yield = 0.043,
+                      .vol = 7.07015,
+                      .dividends = {{2.45e-6, 1.6282}, {0.505703, 2.25668}}};
+  EXPECT_NEAR(pricer().Value(put).price, reference::FiniteDifferences(put).price,
+              1e-5 * put.size());
+}
+
 // The deviation is modest, but not that of what the dividends leave of the stock.
 TEST_P(FloorTest, PutsOnAStockThatPaysOutHalfItsPriceAreWellWithinTheBar) {
   if (GetParam() == "emulated") GTEST_SKIP() << kTooSlow;

@@ -326,13 +326,17 @@ std::vector<ProfilePoint> Profile(const Option& option, int count) {
   const bool blind = drift_in_vols > 50 && !option.dividends.empty();
   // Exercise before a dividend leaves a kink, which in moments spreads over less than a cell. So
   // does a dividend that takes the whole stock.
-  const Dividend first =
-      option.dividends.empty()
-          ? Dividend{}
-          : PaidAt(option, std::ranges::min(option.dividends, {}, &Dividend::years).years);
-  const bool kinked =
-      (option.call && option.american) || first.cash > (1 - first.fraction) * option.spot / 2;
-  const double spread = kinked ? option.vol * std::sqrt(first.years) : 0;
+  const auto by_time = [&](auto wanted) {
+    double years = INFINITY;
+    for (const Dividend& dividend : option.dividends)
+      years = wanted(dividend) ? std::min(years, dividend.years) : years;
+    return years;
+  };
+  const double first = by_time([](const Dividend&) { return true; });
+  const double kinked = option.call && option.american ? first : by_time([&](const Dividend& d) {
+    return d.cash > 0.4 * option.spot;
+  });
+  const double spread = option.vol * std::sqrt(kinked);
   std::vector<ProfilePoint> points;
   for (int i = 0; i < count; ++i) {
     const int offset = (i - count / 2) * (kSpan / count);
@@ -341,8 +345,11 @@ std::vector<ProfilePoint> Profile(const Option& option, int count) {
     point.delta_error = std::abs(fine.At(offset + 1).delta - fine.At(offset - 1).delta) / 2;
     if (blind) point.error = option.size();
     // Both grids then miss up to what that adds: 0.4 of its width times its jump in delta.
-    if (spread * point.spot < coarse.At(offset + 1).spot - point.spot)
-      point.error = std::max(point.error, 0.8 * spread * point.spot * point.delta_error);
+    // An earlier dividend interpolates across it, and then its width is a cell's.
+    if (const double cell = coarse.At(offset + 1).spot - point.spot; spread * point.spot < cell) {
+      point.error = std::max(point.error,
+                             first < kinked ? cell : 0.8 * spread * point.spot * point.delta_error);
+    }
     // The gap may happen to change sign here.
     for (int near = offset - 8; near <= offset + 8; ++near)
       point.error = std::max(point.error, error_per_gap * std::abs(gap(near)));

@@ -105,8 +105,9 @@ class FloorError {
     };
     const float place = Clamp(0.5F, boundary_in_cells(summary_.lowest_rate),
                               boundary_in_cells(summary_.highest_rate));
-    return 0.3F * cell * Clamp((deviation - 1.5F) / 4, 0.F, 1.F) * std::sqrt(place / (1 + place)) /
-           (1 + place);
+    // The grid that crowds at the last floor has cells that are far wider next to an earlier one.
+    return (problem_.at_floor ? 0.62F : 0.35F) * cell * Clamp((deviation - 1.5F) / 4, 0.F, 1.F) *
+           std::sqrt(place / (1 + place)) / (1 + place);
   }
 
   const Problem& problem_;

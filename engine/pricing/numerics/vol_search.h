@@ -79,7 +79,8 @@ class VolSearch {
     const bool pinched = high_ - low_ < 1e-7 * vol_ && std::fabs(miss) < 1e-5 * size_;
     if (std::fabs(miss) <= tolerance || pinched || (faint && low_ > 0.9 * vol_)) {
       if (faint) return Fail(OptionStatus::kIllConditioned);
-      if (inside && std::fabs(secant - vol_) < 1e-3 * vol_) vol_ = Min(secant, range_.high);
+      if (miss != 0 && inside && std::fabs(secant - vol_) < 1e-3 * vol_)
+        vol_ = Min(secant, range_.high);
       done_ = true;
       return;
     }

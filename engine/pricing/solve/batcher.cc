@@ -246,8 +246,9 @@ void Batcher::Judge(const Batch& batch, const Run& run) {
     if (status == numerics::kNeedsFinerGrid) retry(Refinement::kFine, 0);
     // Most options pass by their strike alone, which saves a read of the problem.
     if (solved.errors[row] <= limits.trusted / kMostDistrust * strikes[i]) continue;
-    const Problem& problem = solved.problems[row];
+    Problem problem = solved.problems[row];
     if (status != OptionStatus::kOk || !problem.with_error) continue;
+    if (problem.output == Output::kImpliedVol) problem.vol = solved.values[row];
     if (problem.scheme == Scheme::kAnalytic) continue;
     const numerics::Timeline timeline = solved.TimelineOf(problem);
     const double error =

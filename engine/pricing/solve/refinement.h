@@ -7,6 +7,7 @@
 
 #include "engine/pricing/numerics/carry.h"
 #include "engine/pricing/numerics/error_estimate.h"
+#include "engine/pricing/numerics/grid_setup.h"
 #include "engine/pricing/numerics/problem.h"
 #include "theo/engine/request.h"
 
@@ -47,8 +48,19 @@ struct NextSolve {
   double share_kept;
 };
 
-// Empty if the result stands or there is no finer grid. Only cash dividends leave a floor. The grid
-// that closes in on it is coarser elsewhere, so `precise` takes it no sooner than `standard` does.
+// Whether the grid that crowds at the floor promises less error than the problem's own.
+inline bool GainsAtFloor(numerics::Problem problem, const numerics::Timeline& timeline) {
+  if (numerics::Summarize(problem, timeline).cash == 0) return false;
+  const auto unseen = [&] {
+    return numerics::GridSetup<double>::Of(problem, timeline).errors.unseen;
+  };
+  const float own = unseen();
+  problem.at_floor = true;
+  return unseen() < own;
+}
+
+// Empty if the result stands or there is no better grid. `problem` has the vol that was solved for.
+// The grid at the floor is coarser elsewhere, so `precise` takes it no sooner than `standard` does.
 inline std::optional<NextSolve> Refine(const numerics::Problem& problem,
                                        const numerics::Timeline& timeline, Accuracy accuracy,
                                        double error) {
@@ -57,7 +69,7 @@ inline std::optional<NextSolve> Refine(const numerics::Problem& problem,
   const auto next = static_cast<Refinement>(static_cast<int>(used) + 1);
   const bool to_floor = next == Refinement::kAtFloor;
   const ErrorLimits limits = ErrorLimits::Of(to_floor ? Accuracy::kStandard : accuracy);
-  if (error <= limits.trusted || (to_floor && numerics::Summarize(problem, timeline).cash == 0))
+  if (error <= limits.trusted || (to_floor && !GainsAtFloor(problem, timeline)))
     return std::nullopt;
   return NextSolve{next, limits.ShareKept(error)};
 }
