@@ -35,6 +35,7 @@ class TeamBase {
 
   // For a team that has its block to itself, or shares it with its partner.
   THEO_TEAM static void Meet() { __syncthreads(); }
+  THEO_TEAM static void MeetApart() {}
 };
 
 // A warp or an aligned part of one, trading values by shuffle.
@@ -180,6 +181,9 @@ class PartnerTeam : public ShuffleTeam<32> {
   THEO_TEAM bool Does(int part) const { return !paired() || part == part_; }
 
   THEO_TEAM static void Sync() { __syncwarp(); }
+
+  // Partners come to this from different places in the code, which __syncthreads does not allow.
+  THEO_TEAM static void MeetApart() { asm volatile("bar.sync 0, 64;" ::: "memory"); }
 
   // A Meet comes between any two of these, and keeps them apart.
   template <class T>

@@ -218,7 +218,7 @@ struct GridSolve {
       THEO_KEEP_LOOP for (int k = 0; k < own.count; ++k) grid.template Cross<Stepper>(
           group.segments[own.first + k], group.problems[index], at_expiry && k == 0);
       if (own.end.done()) return;
-      if (team.paired()) team.Meet();
+      if (team.paired()) team.MeetApart();
       leg = next;
     }
   }

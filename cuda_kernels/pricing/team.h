@@ -33,6 +33,7 @@
 //
 //   team.Sync()             waits for the team's lanes
 //   team.Meet()             waits for its partner's too
+//   team.MeetApart()        the same for partners only, each from within its own part
 //
 // Code outside Each must take the same path in every lane.
 #pragma once

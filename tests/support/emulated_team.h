@@ -89,6 +89,7 @@ class EmulatedTeam {
 
   static void Sync() {}
   static void Meet() {}
+  static void MeetApart() {}
 
   static bool Any(const Lanes<bool>& x) {
     return std::find(x.of.begin(), x.of.end(), true) != x.of.end();
