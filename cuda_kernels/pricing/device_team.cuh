@@ -124,7 +124,8 @@ class BlockTeam : public TeamBase<kSize> {
     const double* row = Offer(x) + own_end;
     std::array<T, kOthers> ends;
 #pragma unroll
-    for (int i = 0; i < kOthers; ++i) ends[i] = Take<T>(row + (kUpward ? -1 : 1) * (kOthers - i) * kWarpLanes);
+    for (int i = 0; i < kOthers; ++i)
+      ends[i] = Take<T>(row + (kUpward ? -1 : 1) * (kOthers - i) * kWarpLanes);
     return ends;
   }
 
@@ -143,7 +144,8 @@ class BlockTeam : public TeamBase<kSize> {
   }
 
   template <class T>
-  using Words = std::array<double, sizeof(T) / sizeof(double)>;  // NOLINT(bugprone-sizeof-expression)
+  using Words =
+      std::array<double, sizeof(T) / sizeof(double)>;  // NOLINT(bugprone-sizeof-expression)
 
   // Returns the lane's own cell. Two rows by turns need one barrier a trade: a lane can write a row
   // again only after the barrier of the next trade, which every lane reaches after it has read this

@@ -34,8 +34,8 @@ __device__ void CopyByBlock(const T* from, int count, T* to) {
 // A solve walks its events several times, so the block fetches them once. A group ends where they
 // would not fit, and a lone problem with too many reads them where they are.
 template <class Kernel>
-__device__ int Gather(const BatchView& batch, const FirstEvents& first_events, int next, int end, typename Kernel::Group& group,
-                      int* indices) {
+__device__ int Gather(const BatchView& batch, const FirstEvents& first_events, int next, int end,
+                      typename Kernel::Group& group, int* indices) {
   constexpr int kMaxNearEvents = 48;
   constexpr int kWordsPerEvent = sizeof(Event) / sizeof(double);
   constexpr int kWordsPerProblem = sizeof(Problem) / sizeof(uint4);
@@ -59,7 +59,8 @@ __device__ int Gather(const BatchView& batch, const FirstEvents& first_events, i
     const int count = problem.event_count;
     if (size > 0 && events + count > kMaxNearEvents) break;
     const bool sent = static_cast<int>(problem.first_event) + count <= first_events.count;
-    const Event* timeline = (sent ? first_events.events.data() : batch.events) + problem.first_event;
+    const Event* timeline =
+        (sent ? first_events.events.data() : batch.events) + problem.first_event;
     if (count <= kMaxNearEvents) {
       double* near = words + events * kWordsPerEvent;
 #pragma unroll 1
@@ -89,7 +90,8 @@ constexpr int kPartners = Kernel::kPairs ? 2 : 1;
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kLanes* kPartners<Kernel>,
                                   Kernel::kBlocks / kPartners<Kernel>)
-    SolveGroups(const BatchView batch, int first, int end, const __grid_constant__ FirstEvents first_events) {
+    SolveGroups(const BatchView batch, int first, int end,
+                const __grid_constant__ FirstEvents first_events) {
   using Group = typename Kernel::Group;
   static_assert(Kernel::kMaxOptions * sizeof(Problem) <= Kernel::kLanes * sizeof(uint4));
   // As bytes, since shared memory takes no initialiser.
